@@ -14,7 +14,8 @@ from missinglab.classroom.grading.running.moments import END, own_check
 
 NO_EVIDENCE = (Outcome.NOT_ATTEMPTED, Outcome.MALFORMED)
 UNKNOWN_NAME = re.compile(r"NameError: name '(\w+)'|No module named '(\w+)")
-SAMPLES = re.compile(r"\b(pm|pymc)\.sample\(")
+SAMPLES = re.compile(r"\b(pm|pymc)\.sample\w*\(")
+FUNCTION = re.compile(r"^def (\w+)", re.MULTILINE)
 SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 INCOMPLETE = ("_IncompleteInputError: incomplete input", "SyntaxError: something was never closed")
 TWO_LETTERS = "is given twice, with different letters"
@@ -77,15 +78,23 @@ class Run:
 
     def _own_fits(self, exercises: Collection[str]) -> set[str]:
         """Cells that sample for the student's own interest, and share nothing with an answer."""
+        names, cells = self.code.names, [c for c in self.code.cells if c.id not in self.skipped]
         behind = {cell.id for name in exercises for cell in self.code.behind(name)}
-        shared = {name for cell in behind for name in self.code.names[cell].assigned}
-        return {
+        sampling = {cell.id: cell.source for cell in cells if SAMPLES.search(cell.source)}
+        samplers = set(FUNCTION.findall("\n".join(sampling.values())))
+        shared = {name for cell in behind for name in names[cell].assigned}
+        fits = {
             cell.id
-            for cell in self.code.cells
-            if SAMPLES.search(cell.source)
-            and cell.id not in behind
-            and self.code.names[cell.id].used & shared <= set(exercises)
+            for cell in cells
+            if (cell.id in sampling or names[cell.id].used & samplers)
+            and not (cell.id in behind or marking(cell))
+            and names[cell.id].used & shared <= samplers.union(exercises)
         }
+        wanted = {name for cell in behind for name in names[cell].used}
+        wanted -= {
+            name for cell in cells if cell.id not in fits for name in names[cell.id].imported
+        }
+        return {cell for cell in fits if names[cell].imported.isdisjoint(wanted)}
 
     def lacking(self, name: str, verdict: Verdict, errors: list[str]) -> set[str]:
         """The names and modules that an answer, or a cell that it rests on, could not find."""
