@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from missinglab.classroom.authoring.publish import STRAYS, publish
+from missinglab.classroom.authoring.rubric import Rubric
 from missinglab.classroom.grading import one_submission
 from tests.classes import (
     ZEROS,
@@ -73,6 +74,26 @@ def test_a_mark_goes_when_the_document_that_holds_its_answer_is_rewritten(term):
     assert term.column() == {"first": "8"}
     resubmit(term, term.solved(), answers_pdf=b"%PDF Precision, and bias.")
     assert term.column("status") == {"first": "awaits marking"}
+
+
+@pytest.mark.parametrize("file", ["answers_pdf", "photo_jpg"])
+def test_an_earlier_answer_is_looked_at_again_when_a_file_alongside_changes(term, file):
+    edit_source(term.course, lambda notebook: with_cell(notebook, "The end.", "markdown", 99))
+    notebook = solved(Rubric.of(term.lab), reflection="Siehe Anhang.")
+    data = {f"table{number}_csv": b"1" for number in range(25)}
+    resubmit(term, notebook, **data, **{file: b"Precision."})
+    assert file.replace("_", ".") in graded_notebook(term)
+    mark_by_hand(term.course, "first_1", "reflection", 1)
+    resubmit(term, notebook, **{f"renamed{file}": b"Precision."})
+    assert term.column() == {"first": "9"}
+
+    resubmit(term, notebook, **{file: b"Precision, and bias."})
+    for _ in range(2):
+        assert term.column("status") == {"first": "marks conflict"}
+        assert "files handed in alongside have changed" in term.grade(force=True)
+    mark_by_hand(term.course, "first_1", "reflection", 2)
+    term.grade(force=True)
+    assert term.column() == {"first": "10"}
 
 
 def test_a_comment_goes_when_the_helper_behind_its_answer_is_corrected(term):

@@ -69,6 +69,11 @@ def _texts(cells: list[Cell]) -> list[str]:
     return [text for cell in cells if (text := original_markdown(cell).strip())]
 
 
+def documents_digest(contents: list[bytes]) -> str:
+    """Names do not count: an LMS renames a file that is handed in twice."""
+    return serialise.digest(sorted(hashlib.sha256(each).hexdigest() for each in contents))
+
+
 def answer_digests(
     notebook: NotebookNode, rubric: Rubric, alongside: dict[str, bytes]
 ) -> dict[str, str]:

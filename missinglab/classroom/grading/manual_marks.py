@@ -26,6 +26,7 @@ def put_by(notebook: SubmittedNotebook, result: Result) -> ByHand:
             seen = [grade.auto_score, result.points.get(grade.name)]
             stands = unseen and before.get("score") == grade.manual_score
             now[grade.name]["seen"] = before.get("seen", seen) if stands else seen
+            now[grade.name]["documents"] = before.get("documents") if stands else result.documents
     for comment in notebook.comments:
         if comment.manual_comment and comment.name in now:
             now[comment.name]["comment"] = comment.manual_comment
@@ -38,23 +39,34 @@ def put_by(notebook: SubmittedNotebook, result: Result) -> ByHand:
 
 def take_out(notebook: SubmittedNotebook, result: Result) -> None:
     """Give the result's marks, and what a person gave for these very answers."""
-
-    def given(name: str) -> dict[str, Any]:
-        return result.by_hand.get(name, {}).get(result.answers.get(name, ""), {})
-
     for grade in notebook.grades:
+        given = _given(result, grade.name)
         grade.auto_score = result.marks.get(grade.name, {}).get("score")
-        grade.manual_score, grade.extra_credit = map(given(grade.name).get, ("score", "extra"))
+        grade.manual_score, grade.extra_credit = given.get("score"), given.get("extra")
         if grade.manual_score is None:
             grade.needs_manual_grade = grade.auto_score is None
         else:
-            score, points = given(grade.name)["seen"]
+            score, points = given["seen"]
             check_changed = grade.auto_score not in (None, score, grade.manual_score)
-            grade.needs_manual_grade = check_changed or points != result.points[grade.name]
+            grade.needs_manual_grade = (
+                check_changed
+                or points != result.points[grade.name]
+                or documents_changed(result, grade.name)
+            )
     for comment in notebook.comments:
-        comment.manual_comment = given(comment.name).get("comment")
+        comment.manual_comment = _given(result, comment.name).get("comment")
         blank = result.marks.get(comment.name, {}).get("outcome") == Outcome.NOT_ATTEMPTED
         comment.auto_comment = "No response." if blank else None
+
+
+def _given(result: Result, name: str) -> dict[str, Any]:
+    return result.by_hand.get(name, {}).get(result.answers.get(name, ""), {})
+
+
+def documents_changed(result: Result, name: str) -> bool:
+    """Only the marker can tell whether a written answer, such as "See the PDF", rested on them."""
+    is_written = result.marks.get(name, {}).get("outcome") == "written"
+    return is_written and _given(result, name).get("documents") not in (None, result.documents)
 
 
 def gone(result: Result) -> list[str]:

@@ -17,7 +17,11 @@ from missinglab.classroom.authoring.rubric import Rubric
 from missinglab.classroom.course import sanitise
 from missinglab.classroom.course.lab import is_written_answer, marking
 from missinglab.classroom.course.limits import Limits
-from missinglab.classroom.grading.answer_digests import answer_digests, written_parts
+from missinglab.classroom.grading.answer_digests import (
+    answer_digests,
+    documents_digest,
+    written_parts,
+)
 from missinglab.classroom.grading.evidence import saw_it_pass
 from missinglab.classroom.grading.examination import Examination, Finding
 from missinglab.classroom.grading.likeness import same_code
@@ -49,6 +53,7 @@ def autograde(
         repair = Repair(submission, rubric, limits)
         notebook, result.notes = repair.notebook, submission.notes + repair.notes
         result.answers = answer_digests(notebook, rubric, submission.alongside)
+        result.documents = documents_digest([submission.alongside[n] for n in repair.documents])
         examination = Examination(notebook, submission.alongside, rubric, server, limits)
         result.alerts = examination.alerts
         _mark(notebook, examination.findings(), submission, rubric, result)

@@ -2,7 +2,6 @@
 
 import base64
 import re
-from collections.abc import Iterator
 from html import unescape
 from pathlib import PurePosixPath
 from typing import Any
@@ -66,11 +65,11 @@ class Pictures:
         self.shown.add(name := str(path) if str(path) in named else named[0])
         return f"data:image/{kind};base64,{base64.b64encode(self.alongside[name]).decode()}"
 
-    def not_shown(self) -> Iterator[str]:
-        """Markdown for the pictures and documents that came alongside, and that no cell shows."""
-        for name in [name for name in self.alongside if name not in self.shown][:20]:
-            suffix, title = PurePosixPath(name).suffix.lower(), name.replace("`", "'")
-            if suffix in KINDS:
-                yield f"Handed in alongside: `{title}`\n\n![]({self._data(name, {})})"
-            elif suffix in DOCUMENTS:
-                yield f"Handed in alongside: `{title}`"
+    def not_shown(self) -> list[str]:
+        """The pictures and documents that came alongside, and that no cell has shown so far."""
+        readable = (name for name in self.alongside if name.lower().endswith((*KINDS, *DOCUMENTS)))
+        return [name for name in readable if name not in self.shown]
+
+    def announce(self, name: str) -> str:
+        title, picture = name.replace("`", "'"), self._data(name, {})
+        return f"Handed in alongside: `{title}`" + f"\n\n![]({picture})" * bool(picture)

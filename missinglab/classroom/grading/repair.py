@@ -28,6 +28,7 @@ from missinglab.classroom.grading.pictures import Pictures
 from missinglab.classroom.lms.submission import Submission
 
 MOST_CELLS = 2000
+MOST_ANNOUNCED = 20
 LONGEST_PROSE = 2_000_000
 
 
@@ -48,7 +49,10 @@ def by_student(cell: Cell) -> bool:
 
 
 class Repair:
-    """`notebook` is the one to grade, and `notes` say what was mended."""
+    """`notebook` is the one to grade, and `notes` say what was mended.
+
+    `documents` names the files alongside that a marker might read, and that no cell shows.
+    """
 
     def __init__(self, submission: Submission, rubric: Rubric, limits: Limits):
         theirs, ours = submission.cells, rubric.blank.cells
@@ -74,7 +78,9 @@ class Repair:
             lab_cell = ours[matched[place]] if place in matched else None
             cells += [self._own(cell)] if lab_cell is None else self._merged(cell, lab_cell)
             cells += restored.get(place, [])
-        cells += [self._own({"source": line}) for line in self.pictures.not_shown()]
+        self.documents = self.pictures.not_shown()
+        for name in self.documents[:MOST_ANNOUNCED]:
+            cells.append(self._own({"source": self.pictures.announce(name)}))
         for number, cell in enumerate(cells):
             cell.id = f"cell-{number}"
         self.notebook = new_notebook(cells=cells, metadata=copy.deepcopy(rubric.blank.metadata))

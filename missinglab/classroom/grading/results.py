@@ -27,6 +27,8 @@ class Result:
     and for code `mistake`, `diagnosis`, `error` and `as_published`."""
     answers: dict[str, str] = field(default_factory=dict)
     """By nbgrader ID, the digest of the answer that a mark or comment there is given for."""
+    documents: str | None = None
+    """The digest of the documents and pictures alongside. Any written answer may rest on them."""
     points: dict[str, float] = field(default_factory=dict)
     alerts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

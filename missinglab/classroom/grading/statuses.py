@@ -102,9 +102,12 @@ def _fill(
         if grade.manual_score is not None and grade.needs_manual_grade:
             marked.status = CONFLICT
             now = "no automatic mark" if grade.auto_score is None else f"{grade.auto_score:g}"
+            change = f"Its check or its points have changed since, and it now has {now}, "
+            change += f"of {grade.max_score:g}"
+            if manual_marks.documents_changed(result, grade.name):
+                change = "The files handed in alongside have changed since, and it may rest on them"
             marked.attention.append(
-                f"You gave {grade.manual_score:g} for {title}. Its check or its points have "
-                f"changed since, and it now has {now}, of {grade.max_score:g}. "
+                f"You gave {grade.manual_score:g} for {title}. {change}. "
                 "In the formgrader, change your mark or press Resolve."
             )
     for title in dict.fromkeys(titles.get(name, name) for name in manual_marks.gone(result)):
