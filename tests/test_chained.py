@@ -7,6 +7,8 @@ from scipy.special import expit, logit
 
 from missinglab import ampute, datasets, impute, pool
 from missinglab.imputation import PriorWarning, UnsettledWarning
+from missinglab.imputation.chained import Chains
+from missinglab.imputation.completion import read_request
 from tests.gappy import normal_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -278,3 +280,16 @@ def test_delta_moves_imputed_values_and_nothing_else(rng):
 def test_bad_options(sites, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         impute(ampute(ampute(sites, "y", seed=0), "found", seed=1), **options)
+
+
+def test_running_sums_by_group_stay_those_of_the_completed_tables(rng):
+    site = rng.integers(12, size=150)
+    frame = pd.DataFrame({"x": rng.normal(size=150), "kind": rng.choice(list("abc"), 150)})
+    frame = frame.mask(rng.random(frame.shape) < 0.2)
+    frame = frame.assign(site=site, height=np.where(site < 3, np.nan, rng.normal(size=12)[site]))
+    columns, groups = read_request(frame, 2, "auto", (), (), "site")
+    chains = Chains(columns, groups, 2, rng)
+    chains.settle(3, progress=False)
+    design = chains.design
+    assert np.allclose(design.products, design.terms.mT @ design.terms)
+    assert np.allclose(design.sums, groups.sums(design.terms))

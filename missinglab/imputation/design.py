@@ -101,6 +101,9 @@ class Design:
 
     def __init__(self, terms: np.ndarray, products: np.ndarray, groups: Groups | None) -> None:
         self.terms, self.products, self.groups = terms, products, groups
+        if groups:
+            self.sums = groups.sums(terms)
+            """Of shape (chains, groups, slots)."""
 
     @classmethod
     def of(cls, variables: list[Variable], groups: Groups | None, chains: int) -> "Design":
@@ -122,24 +125,33 @@ class Design:
         """The design with a row for each of the variable's units."""
         if not (self.groups and variable.by_group):
             return self
-        means = self.groups.means(self.terms)
+        means = self.sums / self.groups.sizes[:, None]
         return Design(means, means.mT @ means, None)
 
     def fill(self, variable: Variable, draws: np.ndarray, block: np.ndarray) -> None:
         """Put draws in a variable's gaps. `block` is a copy of the terms of those units."""
         rows = variable.gap_rows
-        own = slice(variable.slots[0], variable.slots[-1] + 1)
+        own = _span(variable.slots)
         terms = variable.terms(variable.to_rows(draws, rows))
-        self.terms[:, rows, own] = terms
         if self.groups:
-            if len(variable.mean_slots):
-                means = self.groups.means(self.terms[..., own])
-                self.terms[..., variable.mean_slots] = means[:, self.groups.codes]
-                own = slice(own.start, variable.mean_slots[-1] + 1)
-            products = self.terms[..., own].mT @ self.terms
-        else:
+            self.sums[..., own] += self.groups.sums(terms - self.terms[:, rows, own], rows)
+        self.terms[:, rows, own] = terms
+        if not variable.by_group:
             old = block[..., own]
             change = (terms - old).mT @ block
             change[..., own] = terms.mT @ terms - old.mT @ old
-            products = self.products[:, own] + change
-        self.products[:, own], self.products[:, :, own] = products, products.mT
+            self._set_products(own, self.products[:, own] + change)
+        if self.groups:
+            means = self.sums[..., own] / self.groups.sizes[:, None]
+            shared = own if variable.by_group else _span(variable.mean_slots)
+            self.sums[..., shared] = self.sums[..., own]
+            self.terms[..., shared] = means[:, self.groups.codes]
+            # A term that is the same throughout a group meets the others only through their sums.
+            self._set_products(shared, means.mT @ self.sums)
+
+    def _set_products(self, slots: slice, products: np.ndarray) -> None:
+        self.products[:, slots], self.products[:, :, slots] = products, products.mT
+
+
+def _span(slots: np.ndarray) -> slice:
+    return slice(slots[0], slots[-1] + 1)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from missinglab.frames import require_columns
 
@@ -31,7 +31,7 @@ class Groups:
         self._members = self._membership(np.arange(len(frame)))
 
     def sums(self, values: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """From shape (chains, rows, k) to (chains, groups, k), over all rows or over some."""
+        """From shape (chains, rows, k) to (chains, groups, k). The rows are all, or these."""
         members = self._members if rows is None else self._membership(rows)
         return np.stack([members @ chain for chain in values])
 
@@ -48,9 +48,9 @@ class Groups:
         shared[self.codes[seen]] = values[seen]
         return shared if np.array_equal(shared[self.codes[seen]], values[seen]) else None
 
-    def _membership(self, rows: np.ndarray) -> csr_array:
-        shape = len(self.labels), len(self.codes)
-        return csr_array((np.ones(len(rows)), (self.codes[rows], rows)), shape)
+    def _membership(self, rows: np.ndarray) -> csc_array:
+        shape = len(self.labels), len(rows)
+        return csc_array((np.ones(len(rows)), self.codes[rows], np.arange(len(rows) + 1)), shape)
 
 
 def draw_intercepts(

@@ -48,7 +48,7 @@ class LinearStep:
         chain = np.arange(len(block))[:, None, None]
         products = (design.products - block.mT @ block)[chain, slots[..., None], slots[:, None]]
         if design.groups:
-            products = self._remove_intercepts(design, products, slots, rng)
+            products = self._remove_intercepts(design, block, products, slots, rng)
         mode, drawn = self._regress(products, used, rng)
         self.mode, self.drawn = np.zeros((2, len(mode), len(ready)))
         self.mode[:, used], self.drawn[:, used] = mode, drawn
@@ -113,11 +113,16 @@ class LinearStep:
         return mode, mode + np.sqrt(self.variance)[:, None] * noise
 
     def _remove_intercepts(
-        self, design: Design, products: np.ndarray, slots: np.ndarray, rng: np.random.Generator
+        self,
+        design: Design,
+        block: np.ndarray,
+        products: np.ndarray,
+        slots: np.ndarray,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """Draw the groups' intercepts, and return the cross-products with y less them."""
         assert design.groups
-        sums = design.groups.sums(design.terms, self.variable.seen)
+        sums = design.sums - design.groups.sums(block, self.variable.gaps)
         sums = np.take_along_axis(sums, slots[:, None], axis=2)
         sizes = sums[..., 0]
         # With the intercepts integrated out, the coefficients mix at once.
