@@ -29,7 +29,7 @@ from missinglab.classroom.authoring.rubric import Rubric
 from missinglab.classroom.course import layout
 from missinglab.classroom.course.lab import checked_exercise, find_lab, is_look
 from missinglab.classroom.course.limits import Limits
-from missinglab.classroom.grading.running.remote import COMPILER_SETTINGS
+from missinglab.classroom.grading.running.remote import COMPILER_SETTINGS, PYTENSOR_FLAGS
 from missinglab.classroom.lms.collect import collect
 
 ROUTES = {
@@ -39,7 +39,7 @@ ROUTES = {
     "one-worker": "`missinglab grade`, one worker",
     "ours": "`missinglab grade`",
 }
-SETTINGS = os.environ | COMPILER_SETTINGS | {"PYTENSOR_FLAGS": "cxx="}
+SETTINGS = os.environ | COMPILER_SETTINGS | {"PYTENSOR_FLAGS": PYTENSOR_FLAGS}
 STOCK_CONFIG = "c = get_config()\nc.Execute.timeout = 900\n"
 STOCK_TEST = """\
 from pathlib import Path

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from xarray import DataTree
 
@@ -30,9 +32,6 @@ def diagnose(trace: "DataTree") -> dict[str, float]:
     >>> ml.diagnose(az.from_dict({"posterior": {"mu": draws}}))["largest R-hat"] < 1.01
     True
     """
-    import numpy as np
-    from arviz_stats.base import array_stats
-
     posterior = trace["posterior"].to_dataset()
     variables = (draws.transpose(..., "chain", "draw") for draws in posterior.values())
     rows = np.vstack([draws.to_numpy().reshape(-1, *draws.shape[-2:]) for draws in variables])
@@ -41,11 +40,32 @@ def diagnose(trace: "DataTree") -> dict[str, float]:
         raise ValueError("R-hat compares chains, and this trace has only one. Use `chains=4`.")
     if not len(varying):
         raise ValueError("Nothing in this trace varies: the sampler never moved.")
-    with np.errstate(all="ignore"):
-        rhat, ess = array_stats.rhat(varying), array_stats.ess(varying)
+    rhat, ess = rhat_and_ess(varying)
     stats: Any = trace.children.get("sample_stats", {})
     return {
         "largest R-hat": round(float(np.max(rhat)), 3),
         "smallest ESS": int(np.min(np.nan_to_num(ess))),
         "divergences": int(stats["diverging"].sum()) if "diverging" in stats else 0,
     }
+
+
+def rhat_and_ess(components: np.ndarray) -> np.ndarray:
+    """ArviZ's R-hat and bulk effective size, of draws with the shape (component, chain, draw).
+
+    Most of their cost is in ranking the draws. ArviZ would do that anew for each.
+    """
+    from arviz_stats.base import array_stats
+    from scipy.special import ndtri
+    from scipy.stats import rankdata
+
+    def scores(chains: np.ndarray) -> np.ndarray:
+        return ndtri((rankdata(chains) - 3 / 8) / (chains.size + 1 / 4)).reshape(chains.shape)
+
+    found, half = np.empty((2, len(components))), components.shape[2] // 2
+    for number, chains in enumerate(components.astype(float, copy=False)):
+        chains = np.hstack([chains[:, :half], chains[:, -half:]])
+        bulk, folded = scores(chains), scores(np.abs(chains - np.median(chains)))
+        with np.errstate(all="ignore"):
+            rhat = max(array_stats.rhat(np.stack([bulk, folded]), method="split"))
+            found[:, number] = rhat, array_stats.ess(bulk, method="mean")
+    return found

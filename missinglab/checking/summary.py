@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from missinglab.convergence import rhat_and_ess
+
 LEVELS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
 CURVE_SCORES = np.linspace(-3, 3, 25)
 MOST_CORRELATED = 20
@@ -53,29 +55,28 @@ class Sample:
         return np.ptp(self.pooled, axis=1) > ROUNDING * np.abs(self.pooled).max(axis=1)
 
     @cached_property
-    def ess(self) -> np.ndarray:
-        """The smaller of the bulk and tail effective sizes, and at most the number of draws."""
+    def _mixing(self) -> tuple[np.ndarray, np.ndarray]:
         from arviz_stats.base import array_stats
 
-        ess = np.full(len(self.values), float(self.pooled.shape[1]))
-        if self.varies.any() and self.values.shape[2] >= 8:
-            bulk = array_stats.ess(self.values[self.varies], method="bulk")
-            tail = array_stats.ess(self.values[self.varies], method="tail", prob=(0.05, 0.95))
+        rhat, ess = np.outer([1.0, self.pooled.shape[1]], np.ones(len(self.values)))
+        chains = self.values[self.varies]
+        if len(chains) and chains.shape[2] >= 8:
+            tail = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
+            if chains.shape[1] == 1:
+                chains = chains[..., : chains.shape[2] // 2 * 2].reshape(len(chains), 2, -1)
+            between, bulk = rhat_and_ess(chains)
+            rhat[self.varies] = np.fmax(1, between)
             ess[self.varies] = np.fmin(ess[self.varies], np.fmin(bulk, tail))
-        return ess
+        return rhat, ess
+
+    @cached_property
+    def ess(self) -> np.ndarray:
+        """The smaller of the bulk and tail effective sizes, and at most the number of draws."""
+        return self._mixing[1]
 
     @cached_property
     def rhat(self) -> np.ndarray:
-        from arviz_stats.base import array_stats
-
-        rhat = np.ones(len(self.values))
-        chains = self.values[self.varies]
-        if len(chains) and chains.shape[2] >= 8:
-            if chains.shape[1] == 1:
-                chains = chains[..., : chains.shape[2] // 2 * 2].reshape(len(chains), 2, -1)
-            with np.errstate(all="ignore"):
-                rhat[self.varies] = np.fmax(1, array_stats.rhat(chains))
-        return rhat
+        return self._mixing[0]
 
     def shares(self, cuts: np.ndarray) -> np.ndarray:
         """The share of draws below each cut, and at or below it: they differ on discrete draws."""

@@ -12,6 +12,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
+from copy import deepcopy
 from types import FrameType
 from typing import Any
 
@@ -56,7 +57,7 @@ class Witness:
 
     def _call(self, kind: str, inputs: dict, quantities: list[str], without: list[str]) -> Any:
         """Start on new data. The reply is the value, or the names in the model."""
-        self.inputs, self.quantities, self.without = inputs, quantities, without
+        self.inputs, self.quantities, self.without = serialise.copy(inputs), quantities, without
         if self.answer is None:
             raise Unusable("There is no function of this name.", Outcome.NOT_ATTEMPTED)
         if not callable(self.answer):
@@ -90,7 +91,7 @@ class Witness:
         return self.sampler.outline()
 
     def _returned(self, *rng: np.random.Generator) -> Any:
-        arguments = serialise.copy(self.inputs).values()
+        arguments = deepcopy(self.inputs).values()
         with _refusing(self.without):
             returned = self.answer(*arguments, *rng)
         if returned is None:

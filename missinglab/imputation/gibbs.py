@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from arviz_stats.base import array_stats
 
+from missinglab.convergence import rhat_and_ess
 from missinglab.imputation.conditionals import cross_products, mean_and_cov
 from missinglab.imputation.normal import ConvergenceError, NormalModel
 
@@ -93,10 +93,9 @@ def _diagnose(model: NormalModel, moments: np.ndarray, needed: int) -> str | Non
         for i, j in zip(first, second, strict=True)
     ]
     draws = np.moveaxis(np.concatenate([mean, cov[..., first, second]], axis=-1), -1, 0)
-    rhat = array_stats.rhat(draws)
+    rhat, ess = rhat_and_ess(draws)
     if not rhat.max() <= MAX_RHAT:
         return f"R-hat is {rhat.max():.3f} for {names[rhat.argmax()]}"
-    ess = array_stats.ess(draws)
     if not ess.min() >= needed:
         return f"the effective size is {ess.min():.0f}, not {needed}, for {names[ess.argmin()]}"
     return None

@@ -36,6 +36,8 @@ COMPILER_SETTINGS = {
     "NUMBA_OPT": "1",
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
 }
+PYTENSOR_FLAGS = "cxx=,traceback__limit=0"
+"""Numba needs no C compiler, and no message shows the stack that each node would record."""
 LARGEST_REPLY = 256 * MEGABYTE
 NEARLY_FULL = 10 * MEGABYTE
 
@@ -104,7 +106,7 @@ def _clean_environment(scratch: Path) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "HOME": str(scratch),
         "XDG_CACHE_HOME": str(cache),
-        "PYTENSOR_FLAGS": f"cxx=,base_compiledir='{cache}'",
+        "PYTENSOR_FLAGS": f"{PYTENSOR_FLAGS},base_compiledir='{cache}'",
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
         "PYTHONWARNINGS": "ignore",
