@@ -15,6 +15,11 @@ COLUMN_ADVICE = (
     "A column of shape `(n, 1)` may have met a row of shape `(n,)`, which pairs every value with "
     'every other. Take a column with `frame["x"]`, not `frame[["x"]]`, or flatten it.'
 )
+LENGTH_ADVICE = "If you left rows out of one column, leave the same rows out of the others."
+INDEX_ADVICE = (
+    "Python counts from 0: are your categories counted from 1, or is the vector's `shape` too "
+    "small?"
+)
 NOT_FOR_VARIABLES = (
     "A function for numbers, from SciPy, NumPy or `math`, is applied to a PyMC variable, which "
     "has no value yet. Use `pm.math`, or for a density `pm.logp` and `pm.logcdf`."
@@ -32,18 +37,12 @@ MODEL_ERRORS = {
         f"Its parameters have more dimensions than its data. {COLUMN_ADVICE}"
     ),
     r"[Bb]roadcast|[Ii]ncompatible .*shape|[Ss]hape mismatch|boolean index did not match"
-    r"|Length of values|SpecifyShape": (
-        "Arrays of different lengths meet here. If you left rows out of one column, leave the "
-        "same rows out of the others."
-    ),
+    r"|Length of values|SpecifyShape": f"Arrays of different lengths meet here. {LENGTH_ADVICE}",
     r"[Ii]ndex.* (must be|integer)|indices.*integer|Invalid .*index": (
         "An index must be whole numbers or booleans. A column that had gaps holds floats: "
         "leave the gaps out, then use `.astype(int)`."
     ),
-    r"out of (bounds|range)": (
-        "An index is past the end of its vector. Python counts from 0: are your categories counted "
-        "from 1, or is the vector's `shape` too small?"
-    ),
+    r"out of (bounds|range)": f"An index is past the end of its vector. {INDEX_ADVICE}",
     r"does not support Python bools": (
         "A PyMC variable cannot be indexed by a pandas mask. Add `.to_numpy()` to the mask."
     ),

@@ -7,7 +7,7 @@ import numpy as np
 from pymc.logprob.utils import CheckParameterValue
 from pytensor.graph.traversal import ancestors
 
-from missinglab.checking.errors import COLUMN_ADVICE
+from missinglab.checking.errors import COLUMN_ADVICE, INDEX_ADVICE, LENGTH_ADVICE
 from missinglab.checking.models.anatomy import family
 from missinglab.checking.models.density import Density
 from missinglab.checking.models.points import owner
@@ -42,18 +42,12 @@ def broken(density: Density) -> Fault | None:
 
 def unfitting(name: str, error: BaseException | None) -> Fault:
     if isinstance(error, IndexError) and "boolean" not in str(error):
-        message = (
-            f"`{name}` uses an index that is past the end of its vector. Python counts from 0: "
-            "are your categories counted from 1, or is the vector's `shape` too small?"
-        )
+        message = f"`{name}` uses an index that is past the end of its vector. {INDEX_ADVICE}"
         return {"place": name, "diagnosis": "index out of range", "message": message}
     if re.search(r"\((\d+), \1\)", str(error)):
         message = f"The shapes in `{name}` do not fit. {COLUMN_ADVICE}"
         return {"place": name, "diagnosis": "broadcasting", "message": message}
-    message = (
-        f"The arrays that go into `{name}` have different lengths. If you left rows out of one "
-        "column, leave the same rows out of the others."
-    )
+    message = f"The arrays that go into `{name}` have different lengths. {LENGTH_ADVICE}"
     return {"place": name, "diagnosis": "lengths differ", "message": message}
 
 

@@ -113,6 +113,10 @@ class ModelJudge:
             verdict = Verdict(Outcome.DIFFERS, self.lacks or known["message"], miss=miss)
             places = self.diagnosis.places if self.diagnosis else ()
             return named(self.exercise, known, replace(verdict, places=places))
+        return self._unforeseen(surplus, seed)
+
+    def _unforeseen(self, surplus: Verdict | None, seed: int) -> Verdict | None:
+        """For a model that has the density of no stored answer."""
         at = {
             "points": self.reference.get("points"),
             "pairing": self.match.pairing if self.match else 0,
@@ -184,10 +188,9 @@ class ModelJudge:
             return None
         extra = max(sizes, key=lambda name: sizes[name] - allowed.get(name, 0))
         message = f"The only unknowns should be {listed(list(allowed))}. You also sample `{extra}`."
-        verdict = Verdict(
+        return Verdict(
             Outcome.DIFFERS, message, places=(points.owner(extra),), diagnosis="other unknowns"
         )
-        return verdict
 
     def _impossible(self, verdict: Verdict) -> Verdict:
         """Where the parameter at fault is computed elsewhere, or is nearly right, say that too."""
