@@ -149,7 +149,7 @@ def _parse(fits: Fits, wanted: Any, whole_terms: bool) -> list[tuple[str, np.nda
                 raise ValueError(advice)
             label = " ".join(f"{weight:+g} {name}" for name, weight in each.items())
             rows.append((label, np.array([each.get(name, 0.0) for name in names]), 0.0))
-        elif whole_terms and (members := [name for name in names if _term(name) == each]):
+        elif whole_terms and (members := [name for name in names if each in _terms(name)]):
             rows += [(name, np.equal(names, name) * 1.0, 0.0) for name in members]
         elif isinstance(each, str):
             try:
@@ -166,6 +166,7 @@ def _parse(fits: Fits, wanted: Any, whole_terms: bool) -> list[tuple[str, np.nda
     return rows
 
 
-def _term(coefficient: str) -> str:
-    """From "level: a[T.x]:b", as a multinomial fit might have it, to "a:b"."""
-    return re.sub(r"^.*?: |\[.*?\](?=:|$)", "", re.sub(r"\[T\..*?\](?=:|$)", "", coefficient))
+def _terms(coefficient: str) -> tuple[str, str]:
+    """From "level: C(a)[T.x]:b", as a multinomial fit might have it, to "C(a):b" and "a:b"."""
+    term = re.sub(r"^.*?: |\[.*?\](?=:|$)", "", re.sub(r"\[T\..*?\](?=:|$)", "", coefficient))
+    return term, re.sub(r"\bC\((\w+)[^:]*\)", r"\1", term)

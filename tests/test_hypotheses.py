@@ -47,6 +47,7 @@ def test_a_term_is_told_from_its_interactions():
     for term in ["C(kind)", "C(kind):b"]:
         names = [term.replace("C(kind)", f"C(kind)[T.{level}]") for level in "vw"]
         pd.testing.assert_series_equal(joint_test(fits, term), joint_test(fits, names))
+        assert joint_test(fits, term.replace("C(kind)", "kind")).equals(joint_test(fits, names))
 
 
 def test_equal_fits_give_the_ordinary_test():

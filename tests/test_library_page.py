@@ -8,7 +8,8 @@ import pytest
 
 from missinglab import datasets, simulate
 
-PAGE = (Path(__file__).parent.parent / "docs" / "library.md").read_text("utf-8")
+DOCS = Path(__file__).parent.parent / "docs"
+PAGE = (DOCS / "library.md").read_text("utf-8")
 SIMULATORS = dict(inspect.getmembers(simulate, inspect.isfunction))
 
 
@@ -17,14 +18,28 @@ def table_row(name):
     return [cell.strip() for cell in row.split("|")[1:-1]]
 
 
-@pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
-def test_the_examples_run_in_order(capsys):
+def run_examples(page):
     names = {}
     with mpl.rc_context():
         plt.switch_backend("agg")
-        for example in re.findall(r"^```python\n(.*?)^```", PAGE, flags=re.MULTILINE | re.DOTALL):
+        for example in re.findall(r"^```python\n(.*?)^```", page, flags=re.MULTILINE | re.DOTALL):
             exec(example, names)
         plt.close("all")
+    return names
+
+
+@pytest.mark.slow
+def test_the_examples_of_imputing_run_in_order():
+    names = run_examples((DOCS / "imputation.md").read_text("utf-8"))
+    assert names["pooled"].loc["qsmk", "lower"] > 0
+    assert names["logits"].loc["independence[T.yes]", "estimate"] > 0
+    assert len(names["posterior"].convergence) == len(names["tables"])
+    assert names["result"].coverage == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+def test_the_examples_run_in_order(capsys):
+    names = run_examples(PAGE)
     assert capsys.readouterr().out.endswith("[45. 47.]\n")
     assert 0 < names["check"].p_value < 1
     assert names["medians"].mean() < names["measured"].median()  # Wide crowns were preferred.
