@@ -13,27 +13,51 @@ ANSWER = "def rate_model(eggs):\n    return build(np.log(eggs), stats.norm, SETT
 GIVEN = "import numpy as np\n\nSETTINGS = {}\n\ndef fit(model):\n    return pm.sample(model=model)"
 
 
+def what_is_run(source, tags=(), answer=ANSWER):
+    cells = [new_code_cell(each) for each in (GIVEN, source, answer)]
+    cells[1].metadata.tags = list(tags)
+    return Run(cells, ["rate_model"]).source(cells[1])
+
+
 @pytest.mark.parametrize(
-    ("source", "skipped"),
+    ("source", "run"),
     [
-        ("with rate_model(data):\n    trace = pm.sample()", True),
-        ("trace = fit(rate_model(data))", True),
-        ("prior = pm.sample_prior_predictive(model=rate_model(data))", True),
-        ("import numpy as np\ntrace = pm.sample()", True),
-        ("from scipy import stats\ntrace = pm.sample()", False),
-        ("print(rate_model(data))", False),
-        ("def build(eggs, settings):\n    return pm.sample()", False),
-        ("SETTINGS['centre'] = pm.sample().posterior['mu'].mean()", False),
+        ("with rate_model(data):\n    trace = pm.sample()", ""),
+        ("trace = fit(rate_model(data))", ""),
+        ("prior = pm.sample_prior_predictive(model=rate_model(data))", ""),
+        ("from scipy import stats\ntrace = pm.sample()", "from scipy import stats"),
+        ("from math import *\ntrace = pm.sample()", "from math import *"),
+        (
+            "def other():\n    pass\ncheck('rate_model', other)\npm.sample()",
+            "def other():\n    pass\ncheck('rate_model', other)",
+        ),
+        ("print(rate_model(data))", None),
+        ("def build(eggs, settings):\n    return pm.sample()", None),
+        ("SETTINGS['centre'] = pm.sample().posterior['mu'].mean()", None),
+        ("fill(SETTINGS, pm.sample())", None),
+        ("%%writefile mine.py\ndef go():\n    return pm.sample()", None),
     ],
 )
-def test_a_fit_is_skipped_only_if_no_answer_can_depend_on_it(source, skipped):
-    cells = [new_code_cell(each) for each in (GIVEN, source, ANSWER)]
-    assert Run(cells, ["rate_model"]).skipped == ({cells[1].id} if skipped else set())
+def test_a_fit_is_skipped_as_far_as_no_answer_can_depend_on_it(source, run):
+    assert what_is_run(source) == (source if run is None else run)
+
+
+def test_only_the_needed_statements_of_a_look_are_run():
+    needed = "size = 3\nSETTINGS.update(size=size)\nSETTINGS['a'].b += 1\nbuild = print"
+    look = (
+        f"data = inputs('a')\ntrace = fit(data)\n{needed}\nnp.shape(trace)\nplot(SETTINGS, trace)"
+    )
+    assert what_is_run(look, ["look"]) == needed
+
+
+@pytest.mark.parametrize("tags", [[], ["look"]])
+def test_a_trial_below_an_answer_brings_back_no_fit(tags):
+    fit = "eggs = inputs('a')\ntrace = fit(rate_model(eggs))"
+    assert what_is_run(fit, tags, f"{ANSWER}\nrate_model(eggs).logp(trace)") == ""
 
 
 @pytest.mark.parametrize("lab", all_labs(ROOT), ids=lambda lab: lab.name)
 def test_a_lab_skips_its_looks_and_nothing_else(lab):
-    """If an answer lacked a skipped cell, every notebook would be run again with all its fits."""
     rubric = Rubric.of(lab)
     cells = filled_in(rubric, solutions(rubric)).cells
-    assert Run(cells, rubric.exercises).skipped == {cell.id for cell in cells if is_look(cell)}
+    assert Run(cells, rubric.exercises).skipped == {cell.id: "" for cell in cells if is_look(cell)}

@@ -193,6 +193,8 @@ def right_in_the_notebook(toy):
     renamed = solved(toy, observed_mean="def my_mean(fish):\n    return fish['length'].mean()")
     cell_named(renamed, TEST)["source"] = CHECK.replace(", observed_mean", ", my_mean")
     helper = "def mean_of(fish):\n    return fish['length'].mean()"
+    own_check = f"{helper}\ncheck('observed_mean', mean_of)"
+    star = "from math import *\ntrace = pm.sample(10**9)"
     by_helper = "return mean_of(fish)"
     pool = "with multiprocessing.pool.{}(2) as pool:\n        return pool.apply(np.nanmean, [fish])"
     full = "raise OSError(28, 'No space left on device')"
@@ -214,6 +216,8 @@ def right_in_the_notebook(toy):
         "thread pool": (mean(pool.format("ThreadPool"), "import multiprocessing.pool"), FULL),
         "process pool": (mean(pool.format("Pool"), "import multiprocessing.pool"), FULL),
         "renamed": (renamed, FULL),
+        "own check": (with_cell(mean("return 0"), own_check, place=99), FULL),
+        "star import in a fit": (with_cell(mean("return fabs(fish.length.mean())"), star), FULL),
         "two letters": (
             with_cell(solved(toy, mechanism="mechanism = 'a'"), B, place=99),
             unlettered,

@@ -48,13 +48,7 @@ class Rehearsal:
 
     def verdicts(self) -> dict[str, Verdict]:
         self._run_cells()
-        verdicts = {name: self._judge(name) for name in self.names}
-        if again := [name for name in verdicts if self.run.needs_looks(name, verdicts[name])]:
-            self.run.skipped = set()
-            self.shell.reset(new_session=False)
-            self._run_cells()
-            verdicts |= {name: self._judge(name) for name in again}
-        return verdicts
+        return {name: self._judge(name) for name in self.names}
 
     @contextmanager
     def _step(self, what: str) -> Iterator[None]:
@@ -69,15 +63,14 @@ class Rehearsal:
             timer.cancel()
 
     def _run_cells(self) -> None:
-        self.moments.kept.clear()
         unchecked = set(self.names) - set(map(checked_exercise, self.cells))
         for cell in self.cells:
             if name := checked_exercise(cell):
                 self.moments.remember(name)
-            elif cell.id not in self.run.skipped:
+            elif source := self.run.source(cell):
                 first_line = cell.source.strip().splitlines()[0][:60]
                 with self._step(f"the cell that begins `{first_line}`"):
-                    self.run.errors[cell.id] = self.shell.run(cell.source, most_bytes=0)["reasons"]
+                    self.run.errors[cell.id] = self.shell.run(source, most_bytes=0)["reasons"]
                 # Grading puts a check that was edited or deleted back, below its answer.
                 if (answer := marking(cell).get("grade_id")) in unchecked:
                     self.moments.remember(answer)

@@ -47,7 +47,10 @@ class Examination:
         self.cells, self.rubric, self.server, self.limits = notebook.cells, rubric, server, limits
         self.files, self.run = alongside | rubric.files, Run(notebook.cells, rubric.exercises)
         self.alerts: list[str] = []
-        self.sources = {cell.id: cell.source for cell in self.cells if cell.cell_type == "code"}
+        self.sources = {
+            cell.id: self.run.source(cell) for cell in self.cells if cell.cell_type == "code"
+        }
+        self.stopped: set[str] = set()
         self.moments = {name: name for name in rubric.exercises}
         self.kernel: KernelClient | None = None
         self.kernels, self.seconds = 0, 0.0
@@ -57,10 +60,6 @@ class Examination:
     def findings(self) -> dict[str, Finding]:
         try:
             found = {name: self._guarded(name, self._public) for name in self.moments}
-            if again := [n for n in found if self.run.needs_looks(n, found[n].verdict)]:
-                self.run.skipped = set()
-                self._close()
-                found |= {name: self._guarded(name, self._public) for name in again}
             # From here on a kernel sees held-out data, so nothing that it prints or says is kept.
             self.recording = False
             for name, first in found.items():
@@ -163,7 +162,7 @@ class Examination:
     def _run(self, cell: Cell, kernel: KernelClient) -> None:
         if name := checked_exercise(cell):
             kernel.do("remember", moment=name)
-        elif cell.id not in self.run.skipped and self.sources.get(cell.id, "").strip():
+        elif self.sources.get(cell.id, "").strip():
             most_bytes = int(min(self.limits.output_mb * MEGABYTE, max(self.bytes_left, 0)))
             ran = kernel.do("run", source=self.sources[cell.id], most_bytes=most_bytes)
             # A cell that builds on a skipped one keeps the outputs that the student saw.
@@ -181,8 +180,9 @@ class Examination:
         """Keep the definitions of a cell that killed its kernel; the second time, nothing."""
         if cell.cell_type != "code":
             return
-        first = self.sources[cell.id] == cell.source
-        self.sources[cell.id] = _definitions(cell.source) if first else ""
+        first = cell.id not in self.stopped
+        self.stopped.add(cell.id)
+        self.sources[cell.id] = _definitions(self.sources[cell.id]) if first else ""
         if first:
             title = marking(cell).get("grade_id") or f"`{cell.source.strip().splitlines()[0][:60]}`"
             self.alerts.append(f"Cell {number} ({title}) {what}. Only its definitions were used.")

@@ -8,14 +8,13 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from missinglab.checking.verdict import Outcome, Verdict
-from missinglab.classroom.course.lab import Cell, is_look, marking
+from missinglab.classroom.course.lab import Cell, marking
 from missinglab.classroom.grading.code_names import Code
 from missinglab.classroom.grading.running.moments import END, own_check
+from missinglab.classroom.grading.skipping import skipped_cells
 
 NO_EVIDENCE = (Outcome.NOT_ATTEMPTED, Outcome.MALFORMED)
 UNKNOWN_NAME = re.compile(r"NameError: name '(\w+)'|No module named '(\w+)")
-SAMPLES = re.compile(r"\b(pm|pymc)\.sample\w*\(")
-FUNCTION = re.compile(r"^def (\w+)", re.MULTILINE)
 SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 INCOMPLETE = ("_IncompleteInputError: incomplete input", "SyntaxError: something was never closed")
 TWO_LETTERS = "is given twice, with different letters"
@@ -68,33 +67,12 @@ class Run:
 
     def __init__(self, cells: Sequence[Cell], exercises: Collection[str]):
         self.code = Code(cells)
-        self.skipped = {
-            cell.id
-            for cell in filter(is_look, self.code.cells)
-            if self.code.names[cell.id].assigned.isdisjoint(exercises)
-        }
-        self.skipped |= self._own_fits(exercises)
+        self.skipped = skipped_cells(self.code, exercises)
         self.errors: dict[str, list[str]] = {}
 
-    def _own_fits(self, exercises: Collection[str]) -> set[str]:
-        """Cells that sample for the student's own interest, and share nothing with an answer."""
-        names, cells = self.code.names, [c for c in self.code.cells if c.id not in self.skipped]
-        behind = {cell.id for name in exercises for cell in self.code.behind(name)}
-        sampling = {cell.id: cell.source for cell in cells if SAMPLES.search(cell.source)}
-        samplers = set(FUNCTION.findall("\n".join(sampling.values())))
-        shared = {name for cell in behind for name in names[cell].assigned}
-        fits = {
-            cell.id
-            for cell in cells
-            if (cell.id in sampling or names[cell.id].used & samplers)
-            and not (cell.id in behind or marking(cell))
-            and names[cell.id].used & shared <= samplers.union(exercises)
-        }
-        wanted = {name for cell in behind for name in names[cell].used}
-        wanted -= {
-            name for cell in cells if cell.id not in fits for name in names[cell.id].imported
-        }
-        return {cell for cell in fits if names[cell].imported.isdisjoint(wanted)}
+    def source(self, cell: Cell) -> str:
+        """What is run of a cell."""
+        return self.skipped.get(cell.id, cell.source)
 
     def lacking(self, name: str, verdict: Verdict, errors: list[str]) -> set[str]:
         """The names and modules that an answer, or a cell that it rests on, could not find."""
@@ -103,12 +81,6 @@ class Run:
             return set()
         errors = errors + [e for c in self.code.behind(name) for e in self.errors.get(c.id, [])]
         return {"".join(found) for error in errors for found in UNKNOWN_NAME.findall(error)}
-
-    def needs_looks(self, name: str, verdict: Verdict) -> bool:
-        """Did the answer lean on something from a cell that was skipped?"""
-        lacking = self.lacking(name, verdict, [verdict.message])
-        looks = "\n".join(cell.source for cell in self.code.cells if cell.id in self.skipped)
-        return bool(lacking and lacking & set(re.findall(r"\w+", looks)))
 
     def with_syntax_error(self, name: str, verdict: Verdict) -> Verdict:
         """A cell that cannot be read defines nothing, but its answer was attempted."""

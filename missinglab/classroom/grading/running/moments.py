@@ -14,6 +14,8 @@ class Moments:
     def __init__(self, variables: dict[str, Any]):
         self.variables = variables
         self.kept: dict[str, dict[str, Any]] = {}
+        # The lab's check cells would import this, but they are not run.
+        variables["check"] = self.offer
 
     def remember(self, moment: str) -> None:
         self.kept[moment] = dict(self.variables)
