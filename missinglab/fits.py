@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import null_space
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Fits:
     """Which quantities are variances of a mixed model's random effects."""
     groups: int
     """How many groups a mixed model has."""
+    bare: bool
+    """Whether the terms came as a bare array, so that their names are statsmodels' inventions."""
 
 
 def read_fits(fits: Any) -> Fits:
@@ -30,6 +33,7 @@ def read_fits(fits: Any) -> Fits:
         raise TypeError("Give either estimates and variances, or fitted statsmodels results.")
     require_several(len(fits))
     _require_same_rows(fits)
+    _require_distinct_terms(getattr(fits[0], "model", None))
     estimates, covariances = zip(*map(_coefficients, fits), strict=True)
     names = estimates[0].index
     for each in estimates:
@@ -47,6 +51,7 @@ def read_fits(fits: Any) -> Fits:
         if getattr(fit, "use_t", False)
     ]
     first = fits[0]
+    terms = getattr(getattr(getattr(first, "model", None), "data", None), "orig_exog", None)
     random = np.arange(len(names)) >= getattr(first, "k_fe", len(names))
     return Fits(
         names,
@@ -55,6 +60,7 @@ def read_fits(fits: Any) -> Fits:
         min(dfs, default=math.inf),
         random & names.astype(str).str.endswith("Var"),
         first.model.n_groups if random.any() else 0,
+        np.ndim(first.params) == 1 and not random.any() and isinstance(terms, np.ndarray),
     )
 
 
@@ -83,6 +89,20 @@ def _require_same_rows(fits: list[Any]) -> None:
     )
 
 
+def _require_distinct_terms(model: Any) -> None:
+    """statsmodels gives collinear terms arbitrary estimates, and plausible standard errors."""
+    if np.ndim(terms := getattr(model, "exog", ())) != 2:
+        return
+    terms = np.asarray(terms, dtype=float)
+    root = np.linalg.qr(terms / np.maximum(np.linalg.norm(terms, axis=0), 1e-300), mode="r")
+    if (involved := np.abs(null_space(root, rcond=1e-13)).sum(axis=1) > 1e-6).any():
+        names = [name for name, is_in in zip(model.exog_names, involved, strict=False) if is_in]
+        raise ValueError(
+            f"The data cannot determine {names}: those terms are collinear, or always zero. Drop "
+            "one, or if a category has a level with no rows, use .cat.remove_unused_categories()."
+        )
+
+
 def _coefficients(fit: Any) -> tuple[pd.Series, np.ndarray]:
     """The estimates as the fit's summary reports them, and their covariance matrix."""
     if np.ndim(fit.params) == 2:
@@ -92,6 +112,9 @@ def _coefficients(fit: Any) -> tuple[pd.Series, np.ndarray]:
         names = [f"{level}: {term}" for level in levels for term in table.index]
         return pd.Series(table.to_numpy().ravel("F"), names), np.asarray(fit.cov_params())
     estimates = pd.Series(fit.params)
+    names = getattr(getattr(fit, "model", None), "exog_names", None) or []
+    if not isinstance(fit.params, pd.Series) and len(names) == len(estimates):
+        estimates = estimates.set_axis(names)
     if not hasattr(fit, "cov_params"):
         return estimates, np.diag(np.square(fit.bse))
     covariance = np.asarray(fit.cov_params())

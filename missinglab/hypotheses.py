@@ -134,6 +134,10 @@ def _combine(
 ) -> tuple[np.ndarray, np.ndarray]:
     # A coefficient that plays no part may have no standard error.
     used = weights.any(axis=0)
+    for name in fits.names[used & fits.is_variance]:
+        raise ValueError(
+            f"{name!r} is a variance, so it has no Wald test. pool gives its interval."
+        )
     weights, covariances = weights[:, used], fits.covariances[:, used][:, :, used]
     return fits.estimates[:, used] @ weights.T - constants, weights @ covariances @ weights.T
 

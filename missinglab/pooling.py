@@ -83,7 +83,7 @@ def advise_m(fmi: pd.DataFrame | ArrayLike, cv: float = 0.05) -> int:
     Parameters
     ----------
     fmi
-        A table from `pool`, or fractions of missing information. The largest counts.
+        A table from `pool` or a row of it, or fractions of missing information. The largest counts.
     cv
         How much a standard error may vary between reruns, as a fraction of itself.
 
@@ -97,10 +97,10 @@ def advise_m(fmi: pd.DataFrame | ArrayLike, cv: float = 0.05) -> int:
     >>> ml.advise_m(0.5)
     51
     """
-    if isinstance(fmi, pd.DataFrame):
-        if "fmi" not in fmi:
-            raise ValueError("The table has no 'fmi' column. Give the result of pool.")
+    if isinstance(fmi, pd.DataFrame | pd.Series) and "fmi" in fmi:
         fmi = fmi["fmi"]
+    elif isinstance(fmi, pd.DataFrame):
+        raise ValueError("The table has no 'fmi' column. Give the result of pool.")
     fractions = np.asarray(fmi, dtype=float)
     if fractions.size == 0 or not np.all((fractions >= 0) & (fractions <= 1)):
         raise ValueError(f"fmi must lie between 0 and 1, not {fractions}.")
@@ -142,7 +142,7 @@ def _pool_fits(fits: Fits, df_complete: float | None, level: float) -> pd.DataFr
             limit = rows["estimate"] + total * np.expm1((rows[end] - rows["estimate"]) / total)
             pooled.loc[fits.is_variance, end] = limit.clip(lower=0)
         pooled.loc[fits.is_variance, "p_value"] = np.nan
-    return pooled
+    return pooled.reset_index(drop=True) if fits.bare else pooled
 
 
 def _read_arrays(estimates: Any, variances: Any) -> tuple[pd.Index, np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from statsmodels.datasets import fertility
 
 from missinglab import ampute, datasets, impute, pool
 from missinglab.imputation import PriorWarning, UnsettledWarning
@@ -293,3 +294,34 @@ def test_running_sums_by_group_stay_those_of_the_completed_tables(rng):
     design = chains.design
     assert np.allclose(design.products, design.terms.mT @ design.terms)
     assert np.allclose(design.sums, groups.sums(design.terms))
+
+
+@pytest.mark.parametrize(("step", "shift"), [(25, -5), (25, 15), (0.5, -0.1)])
+def test_delta_moves_a_scale_whose_steps_are_not_one(step, shift, rng):
+    frame = pd.DataFrame({"x": rng.normal(size=1000), "y": step * rng.integers(5, size=1000) * 1.0})
+    frame.loc[:299, "y"] = np.nan
+    plain, moved = (imputed(frame, impute(frame, seed=0, delta={"y": d}), "y") for d in (0, shift))
+    inside = (plain > 0) & (plain < 4 * step)
+    assert (moved - plain)[inside].mean() == pytest.approx(shift, rel=0.1)
+    assert set(moved.ravel()) <= set(frame["y"])
+
+
+def test_ratings_from_zero_and_percentages_stay_in_range(rng):
+    trait = rng.normal(size=(1000, 1))
+    frame = pd.DataFrame(np.digitize(trait + rng.normal(0, 0.7, (1000, 3)), [0.3, 1.4, 2.3]))
+    frame["cover"] = 100 * expit(2.5 + trait[:, 0] + rng.normal(size=1000))
+    everything = pd.concat(impute(frame.mask(rng.random(frame.shape) < 0.2), seed=0))
+    assert (everything.max() <= [3, 3, 3, 100]).all()
+
+
+def test_fifty_years_that_follow_one_another_settle():
+    rates = fertility.load_pandas().data[[str(year) for year in range(1960, 2012)]]
+    tables = impute(rates, 10, seed=0, max_iterations=40, progress=False)
+    assert tables.settled and (imputed(rates, tables, "1960") > 10).mean() < 0.01
+
+
+def test_a_sparse_column_is_imputed_as_a_dense_one_is():
+    frame = datasets.penguins()[["body_mass_g", "bill_length_mm"]].astype(float)
+    sparse = impute(frame.astype({"body_mass_g": "Sparse[float]"}), 2, seed=0)[0]
+    assert sparse["body_mass_g"].dtype == "Sparse[float]"
+    assert np.array_equal(sparse.to_numpy(), impute(frame, 2, seed=0)[0].to_numpy())

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from missinglab import contrast, joint_test, pool
@@ -73,3 +74,36 @@ def test_degrees_of_freedom_stay_possible(m, df):
 def test_bad_terms(terms, message):
     with pytest.raises(ValueError, match=message):
         joint_test(FITS, terms)
+
+
+def test_coefficients_keep_their_names_when_params_is_a_bare_array():
+    robust = [fit.get_robustcov_results("HC3") for fit in FITS]
+    assert pool(robust).index.equals(pool(FITS).index)
+    assert joint_test(robust, "kind")["df1"] == 2
+    arrays = [sm.OLS(t["a"].to_numpy(), t[["b", "size"]].to_numpy()).fit() for t in TABLES]
+    assert pool(arrays).index.tolist() == [0, 1]
+    first = np.mean([fit.params[0] for fit in arrays])
+    assert contrast(arrays, "x1")["estimate"].item() == pytest.approx(first)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("place", range(4))
+def test_a_level_with_no_rows_is_named(place):
+    levels = sorted(TABLES[0]["kind"].unique())
+    levels.insert(place, "unused")
+    tables = [each.assign(kind=pd.Categorical(each["kind"], levels)) for each in TABLES]
+    with pytest.raises(ValueError, match=r"kind\[T.*remove_unused_categories"):
+        pool([smf.ols("a ~ b + kind", each).fit() for each in tables])
+
+
+def test_a_square_of_calendar_years_is_not_taken_for_collinear():
+    tables = [each.assign(year=1990 + np.arange(len(each)) % 30) for each in TABLES]
+    assert len(pool([smf.ols("a ~ year + I(year**2)", t).fit() for t in tables])) == 3
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("test", [contrast, joint_test])
+def test_a_variance_has_no_wald_test(test):
+    fits = [smf.mixedlm("a ~ b", each, groups="kind").fit() for each in TABLES[:2]]
+    with pytest.raises(ValueError, match="is a variance"):
+        test(fits, {"kind Var": 1})

@@ -123,3 +123,8 @@ def test_advised_m_steadies_the_standard_error():
 def test_bad_advice_requests(arguments):
     with pytest.raises(ValueError, match="fmi|cv"):
         advise_m(*arguments)
+
+
+def test_advice_on_one_row_of_a_pooled_table():
+    pooled = pool([1.0, 1.5, 2.0], [0.25] * 3)
+    assert advise_m(pooled.iloc[0]) == advise_m(pooled)

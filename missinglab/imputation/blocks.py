@@ -30,7 +30,8 @@ def find_blocks(design: Design, steps: list[LinearStep]) -> list[Block]:
     for pattern in patterns[np.argsort(-counts)[:_MOST_PATTERNS]]:
         members = [tight[i] for i in np.flatnonzero(pattern)]
         block = members, np.flatnonzero((gaps == pattern).all(axis=1))
-        if rows - len(block[1]) > 2 * width:
+        predictors = width - sum(len(step.variable.slots) for step in members)
+        if rows - len(block[1]) > 2 * predictors:
             spread = _regress(design, block, np.arange(rows)[None])[-1].var(axis=1)
             if np.any([step.variance for step in members] < _TIGHT * spread.T, axis=0).mean() > 0.5:
                 blocks.append(block)

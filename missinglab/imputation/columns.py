@@ -1,7 +1,7 @@
 """Read a DataFrame's columns as numbers or category codes, and put completed tables together."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -61,6 +61,9 @@ class Column:
         dtype = self.original.dtype
         if not same_dtype and dtype.kind != "f":
             dtype = np.dtype(float) if dtype == np.dtype(object) else pd.Float64Dtype()
+        if isinstance(dtype, pd.SparseDtype):
+            dense = replace(self, original=self.original.sparse.to_dense())
+            return [pd.array(each, dtype) for each in dense.filled(draws, same_dtype)]
         if dtype == np.float64:
             copies = np.tile(self.values, (len(draws), 1))
             copies[:, self.gaps] = draws

@@ -27,7 +27,7 @@ class Support:
         whole = bool(np.all(distinct == distinct.round()))
         heaped_low, heaped_high = counts[[0, -1]] >= max(3, len(observed) / 100)
         # A count thins out towards a top that it may yet pass. A rating scale does not.
-        count = whole and low == 0 and counts[-1] < len(observed) / 25 and high != 10
+        count = whole and low == 0 and not heaped_high and high != 10
         few = len(distinct) <= min(_FEW, len(observed) / 2) and not count
         steps = distinct if ordered or few or (whole and (low, high) == (0, 1)) else None
         lowest, highest = -np.inf, np.inf
@@ -35,8 +35,10 @@ class Support:
             lowest = low
         elif low >= 0:
             lowest = float(whole and low > 0)
-        if (heaped_high and not count) or steps is not None or (low >= 0 and high == 100):
+        if heaped_high or steps is not None:
             highest = high
+        elif low >= 0 and 99 <= high <= 100:
+            highest = 100.0
         elif high <= 0 or (low >= 0 and high <= 1):
             highest = float(high > 0)
         heaps = (low,) * int(heaped_low) + (high,) * int(heaped_high)
@@ -59,6 +61,9 @@ class Support:
         return np.where(values > 0, values, self.smallest) if self.smallest > 0 else values
 
     def shifted(self, values: np.ndarray, shift: float, rng: np.random.Generator) -> np.ndarray:
-        """Add `shift`. Whole numbers are rounded at random, so that they move by it on average."""
+        """Add `shift`. Steps and whole numbers are rounded at random, to move by it on average."""
         moved = values + shift
+        if self.steps is not None:
+            places = np.interp(moved, self.steps, np.arange(len(self.steps)))
+            return self.steps[(places + rng.random(moved.shape)).astype(int)]
         return self.nearest(np.floor(moved + rng.random(moved.shape)) if self.whole else moved)
