@@ -76,7 +76,8 @@ def _among_text(counts: pd.Series) -> Iterator[Finding]:
     counts, text = counts[~coded], text[~coded]
     numbers = pd.to_numeric(text, errors="coerce")
     parsed = numbers.notna()
-    if counts[parsed].sum() > counts[~parsed].sum():
+    numeric = parsed | text.str.fullmatch(r"[<>]=?\s*-?[\d.,]+")
+    if parsed.any() and counts[numeric].sum() > counts[~numeric].sum():
         yield counts.index[parsed][0], counts[parsed].sum(), "numbers stored as text, such as this"
         for value, count in counts[~parsed].nlargest(10).items():
             limit = str(value).strip().startswith(("<", ">"))

@@ -325,3 +325,28 @@ def test_a_sparse_column_is_imputed_as_a_dense_one_is():
     sparse = impute(frame.astype({"body_mass_g": "Sparse[float]"}), 2, seed=0)[0]
     assert sparse["body_mass_g"].dtype == "Sparse[float]"
     assert np.array_equal(sparse.to_numpy(), impute(frame, 2, seed=0)[0].to_numpy())
+
+
+def test_a_heap_inside_the_range_keeps_its_share(rng):
+    x, noise = rng.normal(size=(2, 1000))
+    frame = pd.DataFrame({"x": x, "change": np.where(rng.random(1000) < 0.6, 0, 5 * x + 5 * noise)})
+    frame.loc[:299, "change"] = np.nan
+    share = (imputed(frame, impute(frame, seed=0), "change") == 0).mean()
+    assert share == pytest.approx((frame["change"].dropna() == 0).mean(), abs=0.03)
+
+
+def test_a_larger_shift_down_never_raises_a_positive_value(rng):
+    frame = pd.DataFrame(np.exp(4 + 0.1 * rng.normal(size=(300, 2))), columns=["x", "y"])
+    frame.loc[:99, "y"] = np.nan
+    draws = [
+        imputed(frame, impute(frame, 5, seed=0, delta={"y": -d}), "y") for d in range(0, 99, 14)
+    ]
+    assert (np.diff(draws, axis=0) <= 0).all() and np.min(draws) > 0
+
+
+def test_a_shift_that_could_move_nothing_is_refused(rng):
+    site = np.repeat(np.arange(10), 5)
+    frame = pd.DataFrame({"site": site, "x": rng.normal(size=50), "height": site * 1.5})
+    frame.loc[::5, "height"] = np.nan
+    with pytest.raises(ValueError, match="delta moves none"):
+        impute(frame, group="site", delta={"height": 1})

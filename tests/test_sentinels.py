@@ -53,3 +53,9 @@ def test_numbers_stored_as_text_are_reported_with_what_kept_them_so():
 @pytest.mark.parametrize("name", ["penguins", "penguins_raw", "anes96", "co2", "randhie"])
 def test_clean_real_data_raise_no_alarm(name):
     assert suspicious_codes(getattr(datasets, name)()).empty
+
+
+def test_a_column_that_is_mostly_below_its_limit():
+    frame = pd.DataFrame({"lead": ["<0.1"] * 6 + ["0.2", "0.35", "1.4"]})
+    reasons = suspicious_codes(frame).set_index("value")["reason"]
+    assert reasons["<0.1"] == "a limit, not a measurement"

@@ -156,6 +156,8 @@ def _read_delta(delta: Any, columns: list[Column]) -> dict[Hashable, Any]:
 def _for_chains(chains: Chains, name: Hashable, shift: Any) -> Any:
     """A number's shift as it is, and a category's as one for each level."""
     variable = next(each for each in chains.variables.values() if each.name == name)
+    if not len(variable.gaps):
+        raise ValueError(f"Each gap in {name!r} takes its group's value, so delta moves none.")
     if not variable.nominal:
         if isinstance(shift, Mapping):
             raise ValueError(

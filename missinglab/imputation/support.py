@@ -18,7 +18,7 @@ class Support:
     steps: np.ndarray | None
     """The only possible values, if they are few."""
     heaps: tuple[float, ...]
-    """Ends of the range that many values share, as with zeros or a detection limit."""
+    """Values that many rows share, such as zero, a detection limit or 40 hours a week."""
 
     @classmethod
     def of(cls, observed: np.ndarray, ordered: bool = False) -> "Support":
@@ -42,6 +42,8 @@ class Support:
         elif high <= 0 or (low >= 0 and high <= 1):
             highest = float(high > 0)
         heaps = (low,) * int(heaped_low) + (high,) * int(heaped_high)
+        spike = np.maximum(3 * np.maximum(counts[:-2], counts[2:]), max(5, len(observed) / 20))
+        heaps += tuple(distinct[1:-1][counts[1:-1] >= spike].tolist())
         return cls(whole, lowest, highest, low, steps, heaps)
 
     @property
@@ -66,4 +68,8 @@ class Support:
         if self.steps is not None:
             places = np.interp(moved, self.steps, np.arange(len(self.steps)))
             return self.steps[(places + rng.random(moved.shape)).astype(int)]
-        return self.nearest(np.floor(moved + rng.random(moved.shape)) if self.whole else moved)
+        if self.whole:
+            return self.nearest(np.floor(moved + rng.random(moved.shape)))
+        # `nearest` would lift a positive column's value from just under zero to its smallest.
+        floor = np.minimum(values, self.smallest / 1000) if self.smallest > 0 else -np.inf
+        return self.nearest(np.maximum(moved, floor))
