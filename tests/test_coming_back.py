@@ -10,7 +10,7 @@ from jupyter_client.manager import start_new_kernel
 from missinglab.checking.whereabouts import LabFiles, Notebook
 from missinglab.classroom.course import layout
 from missinglab.classroom.course.last_cell import rehearse
-from missinglab.classroom.course.points import State
+from missinglab.classroom.course.points import Points, State
 from tests.classes import (
     AUTOGRADED,
     TOY_COURSE,
@@ -140,6 +140,14 @@ def test_without_the_key_two_letters_are_pointed_out(lab, toy):
     notebook = {"cells": [cell_named(solved(toy), "mechanism")]}
     points = rehearse(LabFiles(lab), save(lab, with_cell(notebook, "mechanism = 'a'", place=99)))
     assert "given twice" in next(i.remark for i in points.items if i.name == "mechanism")
+
+
+def test_a_notebook_without_metadata_is_not_told_that_it_has_no_points(lab, toy):
+    notebook = solved(toy)
+    for cell in notebook["cells"]:
+        cell["metadata"] = {}
+    points = Points.of(LabFiles(lab), save(lab, notebook), {"observed_mean": "right"})
+    assert points.summary().startswith("1 of 5 answers are right")
 
 
 def test_a_rehearsal_needs_nothing_that_a_handout_leaves_out(lab):

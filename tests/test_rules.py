@@ -31,11 +31,15 @@ def what_is_run(source, tags=(), answer=ANSWER):
             "def other():\n    pass\ncheck('rate_model', other)\npm.sample()",
             "def other():\n    pass\ncheck('rate_model', other)",
         ),
+        ("from scipy import stats\nwith m:\n    %time pm.sample()", "from scipy import stats"),
+        ("from scipy import stats\nstats.norm?\npm.sample()", "from scipy import stats"),
+        ("%%time\nfrom scipy import stats\nif 1:\n    !ls\npm.sample()", "from scipy import stats"),
+        ("%%script false\ndef rate_model():\n    pass\npm.sample()", None),
+        ("pm.sample(", None),
         ("print(rate_model(data))", None),
         ("def build(eggs, settings):\n    return pm.sample()", None),
         ("SETTINGS['centre'] = pm.sample().posterior['mu'].mean()", None),
         ("fill(SETTINGS, pm.sample())", None),
-        ("%%writefile mine.py\ndef go():\n    return pm.sample()", None),
     ],
 )
 def test_a_fit_is_skipped_as_far_as_no_answer_can_depend_on_it(source, run):
@@ -48,6 +52,29 @@ def test_only_the_needed_statements_of_a_look_are_run():
         f"data = inputs('a')\ntrace = fit(data)\n{needed}\nnp.shape(trace)\nplot(SETTINGS, trace)"
     )
     assert what_is_run(look, ["look"]) == needed
+
+
+@pytest.mark.parametrize(
+    ("look", "body"),
+    [
+        ("CENTRE = 3", "smf.ols('y ~ I(x - CENTRE)', eggs)"),
+        ("LOST = 9", "eggs.query('count != @LOST')"),
+        ("def prepare():\n    global GRID\n    GRID = 1\nprepare()", "GRID"),
+    ],
+)
+def test_a_name_counts_however_it_is_set_or_used(look, body):
+    answer = f"def rate_model(eggs):\n    'trace ~ a remark'\n    return {body}"
+    assert what_is_run(f"{look}\ntrace = fit(1)", ["look"], answer) == look
+
+
+def test_a_file_that_a_skipped_cell_writes_is_written():
+    assert "writefile" in what_is_run("%%writefile mine.py\ntrace = pm.sample()", ["look"])
+
+
+def test_a_name_that_is_used_again_further_down_brings_back_no_fit():
+    cells = [new_code_cell(each) for each in (GIVEN, ANSWER, "SETTINGS = fit(1)")]
+    cells[2].metadata.tags = ["look"]
+    assert Run(cells, ["rate_model"]).source(cells[2]) == ""
 
 
 @pytest.mark.parametrize("tags", [[], ["look"]])

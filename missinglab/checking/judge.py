@@ -59,7 +59,7 @@ def judge(
 
 
 def _in_context(verdict: Verdict, number: int) -> Verdict:
-    advice = "Look for a fixed size, a pasted number, a global variable or a slightly wrong prior."
+    advice = "Look for a fixed size, a pasted number, a global variable, or a slip of small effect."
     if number == 1 and verdict.outcome is not Outcome.NOT_CONVERGED:
         opening = f"It works on the first data set, but not on the second. {advice}"
         return replace(verdict, message=f"{opening}\n\n{verdict.message}")

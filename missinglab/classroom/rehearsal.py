@@ -19,7 +19,7 @@ from nbformat import NotebookNode
 from missinglab.checking import student
 from missinglab.checking.verdict import ANSWERED, Outcome, Verdict
 from missinglab.checking.whereabouts import LabFiles, Notebook
-from missinglab.classroom.course.lab import checked_exercise, marking
+from missinglab.classroom.course.lab import checked_exercise, defined_in_code, marking
 from missinglab.classroom.grading.rules import TWO_LETTERS, Run, counted
 from missinglab.classroom.grading.running.moments import END, Moments
 from missinglab.classroom.grading.running.shell import Shell
@@ -42,6 +42,10 @@ class Rehearsal:
             for number, cell in enumerate(notebook.cells)
             if marking(cell).get("cell_type", cell.get("cell_type")) == "code"
             and cell["source"].strip()
+            and (
+                cell.get("cell_type") == "code"
+                or not defined_in_code(marking(cell).get("grade_id", ""), notebook.cells)
+            )
         ]
         self.run = Run(self.cells, self.names)
         self.moments = Moments(self.shell.user_ns)

@@ -1,6 +1,7 @@
 """Where things are in a course folder, and what the cells of a lab are."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,11 @@ def checked_exercise(cell: Cell) -> str | None:
 
 def defined_names(source: str) -> set[str]:
     return {function or variable for function, variable in DEFINITION.findall(source)}
+
+
+def defined_in_code(name: str, cells: Iterable[Cell]) -> bool:
+    """If so, an answer cell that is now Markdown is an old attempt, and not a slip of the keys."""
+    return any(c.get("cell_type") == "code" and name in defined_names(c["source"]) for c in cells)
 
 
 def is_written_answer(cell: Cell) -> bool:

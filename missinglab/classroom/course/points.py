@@ -67,6 +67,9 @@ class Points:
         return sum(item.points for item in (self.where(state) if state else self.items))
 
     def summary(self) -> str:
+        if not self.total():
+            right = f"{len(self.where(State.EARNED))} of {len(self.items)} answers are right"
+            return f"{right}. This notebook has lost its cells' points, but grading knows them"
         parts = [f"{self.total(State.EARNED):g} of {self.total():g} points earned"]
         if self.where(State.PENDING):
             how = "for you to mark" if self.self_study else "to be judged at grading"

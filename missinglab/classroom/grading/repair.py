@@ -18,6 +18,7 @@ from missinglab.classroom.course.lab import (
     SKIPPED_AT_GRADING,
     Cell,
     checked_exercise,
+    defined_in_code,
     defined_names,
     is_look,
     is_written_answer,
@@ -157,7 +158,13 @@ def _match(theirs: list[Cell], ours: list[Cell], notes: list[str]) -> dict[int, 
                 if marking(cell) and (what := "was duplicated" if len(found) > 1 else note):
                     notes.append(f"The cell {_grade_id(cell)} {what}.")
 
-    pair(lambda cell, other: marking(cell) and _grade_id(cell) == _grade_id(other))
+    def same_name(cell: Cell, other: Cell) -> bool:
+        if not marking(cell) or _grade_id(cell) != _grade_id(other):
+            return False
+        changed_type = cell.cell_type == "code" != other.get("cell_type")
+        return not changed_type or not defined_in_code(_grade_id(cell), theirs)
+
+    pair(same_name)
     pair(_same_id, "had lost its metadata")
     pair(_same_content, "was found by its content")
     for number, cell in enumerate(ours):

@@ -67,7 +67,7 @@ class Run:
 
     def __init__(self, cells: Sequence[Cell], exercises: Collection[str]):
         self.code = Code(cells)
-        self.skipped = skipped_cells(self.code, exercises)
+        self.skipped = skipped_cells(self.code.cells, exercises)
         self.errors: dict[str, list[str]] = {}
 
     def source(self, cell: Cell) -> str:
