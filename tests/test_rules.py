@@ -9,8 +9,8 @@ from missinglab.classroom.course.lab import all_labs, is_look
 from missinglab.classroom.grading.rules import Run
 from tests.lectures import ROOT
 
-ANSWER = "def rate_model(eggs):\n    return build(np.log(eggs), stats.norm, SETTINGS)"
-GIVEN = "import numpy as np\n\nSETTINGS = {}\n\ndef fit(model):\n    return pm.sample(model=model)"
+ANSWER = "def rate_model(eggs):\n    return build(np.log(eggs), stats.norm, SETTINGS, SEED)"
+GIVEN = "import numpy as np\nSETTINGS = {}\nSEED = 1\ndef fit(m):\n    return pm.sample(model=m)"
 
 
 def what_is_run(source, tags=(), answer=ANSWER):
@@ -36,6 +36,7 @@ def what_is_run(source, tags=(), answer=ANSWER):
         ("%%time\nfrom scipy import stats\nif 1:\n    !ls\npm.sample()", "from scipy import stats"),
         ("%%script false\ndef rate_model():\n    pass\npm.sample()", None),
         ("pm.sample(", None),
+        ("pm.sample(random_seed=SEED)", ""),
         ("print(rate_model(data))", None),
         ("def build(eggs, settings):\n    return pm.sample()", None),
         ("SETTINGS['centre'] = pm.sample().posterior['mu'].mean()", None),

@@ -193,7 +193,10 @@ def right_in_the_notebook(toy):
     renamed = solved(toy, observed_mean="def my_mean(fish):\n    return fish['length'].mean()")
     cell_named(renamed, TEST)["source"] = CHECK.replace(", observed_mean", ", my_mean")
     helper = "def mean_of(fish):\n    return fish['length'].mean()"
-    put_aside = with_cell(mean("return 0"), helper.replace("mean_of", "observed_mean"))
+    right = helper.replace("mean_of", "observed_mean")
+    stubs = {name: cell_named(toy.blank, name)["source"] for name in ("observed_mean", "mechanism")}
+    blank = solved(toy, **stubs)
+    put_aside = with_cell(mean("return 0"), right)
     cell_named(put_aside, "observed_mean")["cell_type"] = "markdown"
     own_check = f"{helper}\ncheck('observed_mean', mean_of)"
     star = "from math import *\ntrace = pm.sample(10**9)"
@@ -219,6 +222,7 @@ def right_in_the_notebook(toy):
         "process pool": (mean(pool.format("Pool"), "import multiprocessing.pool"), FULL),
         "renamed": (renamed, FULL),
         "old attempt as Markdown": (put_aside, FULL),
+        "above the blank cell": (with_cell(with_cell(blank, right), "mechanism = 'b'"), FULL),
         "own check": (with_cell(mean("return 0"), own_check, place=99), FULL),
         "star import in a fit": (with_cell(mean("return fabs(fish.length.mean())"), star), FULL),
         "two letters": (

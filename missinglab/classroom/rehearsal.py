@@ -21,7 +21,7 @@ from missinglab.checking.verdict import ANSWERED, Outcome, Verdict
 from missinglab.checking.whereabouts import LabFiles, Notebook
 from missinglab.classroom.course.lab import checked_exercise, defined_in_code, marking
 from missinglab.classroom.grading.rules import TWO_LETTERS, Run, counted
-from missinglab.classroom.grading.running.moments import END, Moments
+from missinglab.classroom.grading.running.moments import END, Moments, above
 from missinglab.classroom.grading.running.shell import Shell
 
 LONGEST_REMARK = 160
@@ -69,6 +69,8 @@ class Rehearsal:
     def _run_cells(self) -> None:
         unchecked = set(self.names) - set(map(checked_exercise, self.cells))
         for cell in self.cells:
+            if (answer := marking(cell).get("grade_id")) in self.names:
+                self.moments.remember(above(answer))
             if name := checked_exercise(cell):
                 self.moments.remember(name)
             elif source := self.run.source(cell):
@@ -76,7 +78,7 @@ class Rehearsal:
                 with self._step(f"the cell that begins `{first_line}`"):
                     self.run.errors[cell.id] = self.shell.run(source, most_bytes=0)["reasons"]
                 # Grading puts a check that was edited or deleted back, below its answer.
-                if (answer := marking(cell).get("grade_id")) in unchecked:
+                if answer in unchecked:
                     self.moments.remember(answer)
         for moment in [END, *(name for name in self.names if name not in self.moments.kept)]:
             self.moments.remember(moment)

@@ -16,7 +16,7 @@ from missinglab.classroom.course.limits import MEGABYTE, Limits
 from missinglab.classroom.grading.code_names import FILE_NAME, UNPARSABLE
 from missinglab.classroom.grading.evidence import FULL_DISK, hindrance
 from missinglab.classroom.grading.rules import TWO_LETTERS, Run, counted
-from missinglab.classroom.grading.running.moments import END
+from missinglab.classroom.grading.running.moments import END, above
 from missinglab.classroom.grading.running.remote import KernelClient, Server, Stopped
 from missinglab.classroom.lms.submission import Ungradable
 
@@ -160,6 +160,8 @@ class Examination:
         raise Ungradable(f"The notebook {cause}. Mend it or raise the limit, and grade again.")
 
     def _run(self, cell: Cell, kernel: KernelClient) -> None:
+        if (answer := marking(cell).get("grade_id")) in self.moments:
+            kernel.do("remember", moment=above(answer))
         if name := checked_exercise(cell):
             kernel.do("remember", moment=name)
         elif self.sources.get(cell.id, "").strip():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from missinglab.checking.verdict import Outcome, Verdict
 from missinglab.classroom.course.lab import Cell, marking
 from missinglab.classroom.grading.code_names import Code
-from missinglab.classroom.grading.running.moments import END, own_check
+from missinglab.classroom.grading.running.moments import END, above, own_check
 from missinglab.classroom.grading.skipping import skipped_cells
 
 NO_EVIDENCE = (Outcome.NOT_ATTEMPTED, Outcome.MALFORMED)
@@ -44,6 +44,9 @@ def counted(
     if verdict.passed and not is_choice:
         return Counted(verdict, counts, rivals)
     moments = [own_check(name), END]
+    if verdict.outcome is Outcome.NOT_ATTEMPTED:
+        # A cell that was left blank, or put back so, would hide an answer above it.
+        moments.append(above(name))
     changed = versions([name, *moments])
     for moment in moments:
         if moment not in changed and (moment != END or verdict.error != "NameError"):

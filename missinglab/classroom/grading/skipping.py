@@ -8,6 +8,7 @@ from missinglab.classroom.course.lab import Cell, is_look, marking
 from missinglab.classroom.grading.statements import Statement, statements_of
 
 SAMPLES = re.compile(r"\b(pm|pymc)\.sample\w*\(")
+NUMBER = re.compile(r"\w+ = -?[\d.]+")
 
 
 def skipped_cells(cells: Sequence[Cell], exercises: Collection[str]) -> dict[str, str]:
@@ -16,8 +17,8 @@ def skipped_cells(cells: Sequence[Cell], exercises: Collection[str]) -> dict[str
     needed = _needed(by_cell, exercises)
     functions = [each for statements in by_cell for each in statements if each.is_function]
     samplers = {n for each in functions if SAMPLES.search(each.source) for n in each.names.assigned}
-    data = {name for each in needed if not each.is_function for name in each.names.assigned}
-    data -= set(exercises)
+    alterable = [each for each in needed if not (each.is_function or NUMBER.fullmatch(each.source))]
+    data = {name for each in alterable for name in each.names.assigned} - set(exercises)
 
     def is_own_fit(statements: list[Statement]) -> bool:
         """One that is given an answer's data could alter them in ways that do not show."""

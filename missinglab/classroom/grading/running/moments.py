@@ -10,6 +10,11 @@ def own_check(name: str) -> str:
     return f"own check of {name}"
 
 
+def above(name: str) -> str:
+    """The moment before an exercise's own answer cell was run."""
+    return f"above {name}"
+
+
 class Moments:
     def __init__(self, variables: dict[str, Any]):
         self.variables = variables
