@@ -36,16 +36,14 @@ class Rehearsal:
         self.found, self.seconds = found, seconds
         self.files, self.shell = LabFiles(Path.cwd()), Shell.start()
         self.names = [n for n, each in self.files.exercises.items() if each["kind"] != "written"]
+        in_code = defined_in_code(notebook.cells)
         # As at grading, a lab's cell keeps its type. IDs may be absent, or pasted twice.
         self.cells = [
             NotebookNode(cell | {"id": str(number), "cell_type": "code"})
             for number, cell in enumerate(notebook.cells)
             if marking(cell).get("cell_type", cell.get("cell_type")) == "code"
             and cell["source"].strip()
-            and (
-                cell.get("cell_type") == "code"
-                or not defined_in_code(marking(cell).get("grade_id", ""), notebook.cells)
-            )
+            and (cell.get("cell_type") == "code" or marking(cell).get("grade_id") not in in_code)
         ]
         self.run = Run(self.cells, self.names)
         self.moments = Moments(self.shell.user_ns)

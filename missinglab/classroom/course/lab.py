@@ -93,9 +93,9 @@ def defined_names(source: str) -> set[str]:
     return {function or variable for function, variable in DEFINITION.findall(source)}
 
 
-def defined_in_code(name: str, cells: Iterable[Cell]) -> bool:
-    """If so, an answer cell that is now Markdown is an old attempt, and not a slip of the keys."""
-    return any(c.get("cell_type") == "code" and name in defined_names(c["source"]) for c in cells)
+def defined_in_code(cells: Iterable[Cell]) -> set[str]:
+    """For these names, an answer cell that is now Markdown is an old attempt, and not a slip."""
+    return {n for c in cells if c.get("cell_type") == "code" for n in defined_names(c["source"])}
 
 
 def is_written_answer(cell: Cell) -> bool:

@@ -144,6 +144,7 @@ def _grade_id(cell: Cell) -> str:
 def _match(theirs: list[Cell], ours: list[Cell], notes: list[str]) -> dict[int, int]:
     """For each of the lab's cells that can be found, its place in the submission."""
     places: dict[int, int] = {}
+    in_code = defined_in_code(theirs)
 
     def pair(same: Callable[[Cell, Cell], Any], note: str = "") -> None:
         taken = set(places.values())
@@ -162,7 +163,7 @@ def _match(theirs: list[Cell], ours: list[Cell], notes: list[str]) -> dict[int, 
         if not marking(cell) or _grade_id(cell) != _grade_id(other):
             return False
         changed_type = cell.cell_type == "code" != other.get("cell_type")
-        return not changed_type or not defined_in_code(_grade_id(cell), theirs)
+        return not changed_type or _grade_id(cell) not in in_code
 
     pair(same_name)
     pair(_same_id, "had lost its metadata")

@@ -12,7 +12,7 @@ from missinglab.classroom.grading.code_names import FILE_NAME, LONGEST_PARSED, U
 
 WRAPPERS = re.compile(r"\A\s*%%(time|capture|prun)\b.*|%time (?=\w)")
 """Magics that run ordinary code in the notebook's own variables."""
-MAGIC = re.compile(r"^\s*[%!?]|=\s*[%!]|\?\s*$", re.MULTILINE)
+MAGIC = re.compile(r"^[ \t]*[%!?]|= *[%!]|\? *$", re.MULTILINE)
 MOST_MAGICS = 30
 """IPython reads the whole cell again for each."""
 OPAQUE = re.compile(
