@@ -68,6 +68,17 @@ def test_a_name_counts_however_it_is_set_or_used(look, body):
     assert what_is_run(f"{look}\ntrace = fit(1)", ["look"], answer) == look
 
 
+@pytest.mark.parametrize("tidying", ["del trace, max", "if True:\n    trace += 1\n    del max"])
+def test_a_needed_statement_finds_the_names_that_it_deletes_or_adds_to(tidying):
+    look = "trace = fit(1)\nplot(trace)"
+    answer = f"max = 3\n{tidying}\ndef rate_model(eggs):\n    return max(eggs)"
+    assert what_is_run(look, ["look"], answer) == "trace = fit(1)"
+
+
+def test_tidying_that_no_answer_needs_brings_back_no_fit():
+    assert what_is_run("trace = fit(1)", ["look"], f"del trace\n{ANSWER}") == ""
+
+
 def test_a_file_that_a_skipped_cell_writes_is_written():
     assert "writefile" in what_is_run("%%writefile mine.py\ntrace = pm.sample()", ["look"])
 

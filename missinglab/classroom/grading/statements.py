@@ -48,7 +48,7 @@ def _statement(node: ast.stmt) -> Statement:
     names = Names.of(source := ast.unparse(node))
     return Statement(
         source,
-        replace(names, used=names.used | set(_named_in_text(node))),
+        replace(names, used=names.used.union(_named_in_text(node), _presupposed([node]))),
         frozenset(_altered([node])),
         bool(OPAQUE.search(source) or CHECKED.search(source)),
         isinstance(node, ast.FunctionDef),
@@ -62,6 +62,15 @@ def _named_in_text(statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in remarks:
             yield from re.findall(r"\w+" if "~" in node.value else r"@(\w+)", node.value)
+
+
+def _presupposed(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """`x` in `del x` and `x += 1`, which fail without it, though `symtable` sees no use."""
+    for node in (each for each in nodes if not isinstance(each, ast.FunctionDef)):
+        match node:
+            case ast.Name(name, ast.Del()) | ast.AugAssign(ast.Name(name)):
+                yield name
+        yield from _presupposed(ast.iter_child_nodes(node))
 
 
 def _altered(nodes: Iterable[ast.AST]) -> Iterator[str]:
