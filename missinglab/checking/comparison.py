@@ -203,8 +203,7 @@ def difference(yours: Summary, reference: Summary, index: int) -> Verdict:
     message = (
         f"Your `{label}` is {both[0]}; the reference is {both[1]} (mean ± SD). "
         f"Yours is {' and '.join(faults) or 'of a different shape'}. "
-        f"{relations.of_draws(yours, expected)}"
+        f"{(guess := relations.of_draws(yours, expected))}"
     ).strip()
-    return Verdict(
-        Outcome.DIFFERS, message, miss=Discrepancy(label, yours["curve"], expected["curve"])
-    )
+    miss = Discrepancy(label, yours["curve"], expected["curve"])
+    return Verdict(Outcome.DIFFERS, message, miss=miss, guess=guess)

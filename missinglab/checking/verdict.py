@@ -64,6 +64,8 @@ class Verdict:
     """The variables of the student's model that the diagnosis points at, the likeliest first."""
     diagnosis: str | None = None
     """A few words on what differs. A pass has them only if it is approximate."""
+    guess: str = ""
+    """The end of the message, if that guesses at a cause from the draws alone."""
 
     @property
     def passed(self) -> bool:

@@ -27,7 +27,7 @@ PARAMETERS = {
     "MvNormal": ["mean", "covariance"],
     "StudentT": ["`nu`", "`mu`", "`sigma`"],
     "WeibullBeta": ["shape", "scale"],
-    "Mixture": ["set of weights"],
+    "Mixture": ["mixing weight (`w` or `psi`)"],
     "Censored": ["lower limit", "upper limit"],
 }
 FAMILIES = {

@@ -264,6 +264,6 @@ class ModelJudge:
             )
         if not (diagnosis and diagnosis.findings):
             return verdict
-        parts = [verdict.message, diagnosis.message]
+        parts = [verdict.message.removesuffix(verdict.guess).rstrip(), diagnosis.message]
         message = "\n\n".join(filter(None, parts if verdict.mistake else parts[::-1])).strip()
         return replace(verdict, message=message, places=diagnosis.places, diagnosis=diagnosis.label)
