@@ -169,6 +169,23 @@ def test_a_mark_given_out_of_other_points_is_a_conflict(term):
     assert term.column() == {"first": "10"}
 
 
+def test_only_another_build_makes_an_edited_opening_cell_an_earlier_release(term):
+    notebook = term.solved(observed_mean=ZEROS)
+    opening = next(cell for cell in notebook["cells"] if cell["id"] == "missinglab-opening")
+    opening["source"] = "".join(opening["source"]) + "\nimport os"
+    assert "earlier release" not in resubmit(term, notebook)
+    opening["source"] = 'open_lab("toy", build="0123456789ab")'
+    assert "earlier release" in resubmit(term, notebook)
+
+
+def test_an_answer_typed_into_the_note_below_its_cell_awaits_marking(term):
+    notebook = term.solved()
+    note = next(cell for cell in notebook["cells"] if cell["id"] == "missinglab-written-1")
+    note["source"] = "The small fish slip through the net."
+    resubmit(term, notebook)
+    assert term.column("status") == {"first": "awaits marking"}
+
+
 def test_work_on_an_earlier_release_is_pointed_out_if_it_lost_marks(term):
     notebook = term.solved(observed_mean=ZEROS)
     cell_named(notebook, "observed_mean")["metadata"]["nbgrader"]["checksum"] = "of another stub"

@@ -79,6 +79,22 @@ def test_tidying_that_no_answer_needs_brings_back_no_fit():
     assert what_is_run("trace = fit(1)", ["look"], f"del trace\n{ANSWER}") == ""
 
 
+@pytest.mark.parametrize(
+    ("body", "own", "is_run"),
+    [
+        ("raise NotImplementedError()", "formula = 'mine'", False),
+        ("raise NotImplementedError()", "", True),
+        ("return 1", "formula = 'mine'", True),
+    ],
+)
+def test_a_look_that_stops_at_a_blank_answer_overwrites_nothing(body, own, is_run):
+    look = "trace = fit(first())\nformula = 'ours'"
+    sources = [f"def first():\n    {body}", own, look, "def second():\n    return formula"]
+    cells = [new_code_cell(each) for each in sources]
+    cells[2].metadata.tags = ["look"]
+    assert Run(cells, ["first", "second"]).source(cells[2]) == "formula = 'ours'" * is_run
+
+
 def test_a_file_that_a_skipped_cell_writes_is_written():
     assert "writefile" in what_is_run("%%writefile mine.py\ntrace = pm.sample()", ["look"])
 

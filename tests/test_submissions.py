@@ -182,6 +182,9 @@ def right_in_the_notebook(toy):
         with_cell(notebook, source)["cells"][2]["metadata"]["tags"] = ["look"]
         return notebook
 
+    def below(source, notebook):
+        return with_cell(notebook, source, place=99)
+
     def showing(notebook, name, text):
         shown = {"output_type": "display_data", "data": {"text/plain": text}, "metadata": {}}
         cell_named(notebook, f"check_{name}")["outputs"] = [shown]
@@ -201,6 +204,8 @@ def right_in_the_notebook(toy):
     own_check = f"{helper}\ncheck('observed_mean', mean_of)"
     star = "from math import *\ntrace = pm.sample(10**9)"
     by_helper = "return mean_of(fish)"
+    by_cuts = "return fish['length'].mean() + sum(CUTS)"
+    by_setup = "return (lambda: fish['length'].mean() * SETUP['by'][0])()"
     pool = "with multiprocessing.pool.{}(2) as pool:\n        return pool.apply(np.nanmean, [fish])"
     full = "raise OSError(28, 'No space left on device')"
     unmarked, unlettered = [None, 4, 2, 1], [1, 4, 2, None]
@@ -223,6 +228,13 @@ def right_in_the_notebook(toy):
         "renamed": (renamed, FULL),
         "old attempt as Markdown": (put_aside, FULL),
         "above the blank cell": (with_cell(with_cell(blank, right), "mechanism = 'b'"), FULL),
+        "list grown below": (below("CUTS += [1]", mean(by_cuts, "CUTS = [0]")), FULL),
+        "table altered below": (
+            below("SETUP['by'][:] = 9", mean(by_setup, "SETUP = {'by': np.ones(1)}")),
+            FULL,
+        ),
+        "constant mended below": (below("CUTS = [0]", mean(by_cuts, "CUTS = [5]")), FULL),
+        "constant never mended": (below("CUTS[0] = 4", mean(by_cuts, "CUTS = [5]")), BUT_FIRST),
         "own check": (with_cell(mean("return 0"), own_check, place=99), FULL),
         "star import in a fit": (with_cell(mean("return fabs(fish.length.mean())"), star), FULL),
         "two letters": (
@@ -341,6 +353,7 @@ def test_the_cell_that_broke_a_limit_is_named(graded, student, words):
     [
         ("two letters", "awaits marking", "mechanism is given twice, with different letters"),
         ("saved right", "awaits marking", "was right in the notebook as they saved it"),
+        ("answers below", "awaits marking", "reflection is blank, but may be in another cell"),
         ("lacks a library", "not graded", "needs the module lacking"),
         ("refused a file", "not graded", "the sandbox refused"),
         ("full disk", "not graded", "the temporary disk was full"),
@@ -355,6 +368,12 @@ def test_what_may_not_be_the_students_fault_goes_to_the_instructor(graded, stude
 def test_a_syntax_error_is_called_one(graded):
     page = graded.feedback("syntax error").read_text()
     assert "<td>syntax error" in page and "was never closed" in page
+    assert "SyntaxError: '(' was never closed" in graded.notebook("syntax error")
+
+
+def test_a_blank_answer_is_told_what_to_replace(graded):
+    page = graded.feedback("untouched").read_text()
+    assert "raise NotImplementedError()</code> with" in page and "no function of" not in page
 
 
 def test_repairs_are_noted(graded):

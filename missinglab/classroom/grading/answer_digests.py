@@ -23,18 +23,22 @@ from missinglab.classroom.grading.repair import added_by_student, by_student, or
 SENTENCE = re.compile(r"""(#|["']{3})\s*(\S+ +){3}\S""")
 
 
+def left_blank(stub: Cell, rubric: Rubric) -> bool:
+    blank = {marking(cell).get("grade_id"): cell.source for cell in rubric.blank.cells}
+    return original_markdown(stub).strip() in ("", blank.get(marking(stub)["grade_id"], "").strip())
+
+
 def written_parts(notebook: NotebookNode, stub: Cell, rubric: Rubric) -> list[str]:
     """All that a marker would read for this question. It is empty only if there surely is none.
 
     People answer in a new cell, under the question, in a comment, or in a file alongside.
     """
-    blank = {marking(cell).get("grade_id"): cell.source for cell in rubric.blank.cells}
     cells, text = notebook.cells, original_markdown(stub).strip()
     place = next(n for n, cell in enumerate(cells) if cell is stub)
     before = takewhile(added_by_student, reversed(cells[:place]))
     after = takewhile(lambda cell: by_student(cell) or _is_fixed_note(cell), cells[place + 1 :])
     beside = [*before, *filter(by_student, after)]
-    if text not in ("", blank.get(marking(stub)["grade_id"], "").strip()):
+    if not left_blank(stub, rubric):
         return [text, *_texts(beside)]
     theirs = list(filter(by_student, cells))
     own = [

@@ -20,6 +20,7 @@ from missinglab.classroom.course.limits import Limits
 from missinglab.classroom.grading.answer_digests import (
     answer_digests,
     documents_digest,
+    left_blank,
     written_parts,
 )
 from missinglab.classroom.grading.evidence import saw_it_pass
@@ -99,6 +100,8 @@ def _mark(
             written = bool(written_parts(notebook, cells[name], rubric))
             outcome = "written" if written else Outcome.NOT_ATTEMPTED
             result.marks[name] = {"score": None if written else 0.0, "outcome": outcome}
+            if written and left_blank(cells[name], rubric):
+                result.marks[name]["doubt"] = "is blank, but may be in another cell or a file"
             continue
         finding = findings[exercise := rubric.titles[name]]
         verdict, doubt, key = finding.verdict, finding.doubt, rubric.exercises[exercise]["key"]

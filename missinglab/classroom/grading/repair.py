@@ -4,6 +4,7 @@ No metadata of the student's survives, so none of it can change a mark or stop a
 """
 
 import copy
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -31,6 +32,7 @@ from missinglab.classroom.lms.submission import Submission
 MOST_CELLS = 2000
 MOST_ANNOUNCED = 20
 LONGEST_PROSE = 2_000_000
+BUILD = re.compile(r"""\bbuild=["']([0-9a-f]{12})\b""")
 
 
 def original_markdown(cell: Cell) -> str:
@@ -91,9 +93,8 @@ class Repair:
 
     def _merged(self, theirs: Cell, ours: Cell) -> Iterator[Cell]:
         cell, differs = copy.deepcopy(ours), theirs["source"].strip() != ours.source.strip()
-        # Cells such as the one that names the build cannot be edited, so only a release differs.
-        fixed = ours.get("id", "").startswith("missinglab-")
-        released = differs and (fixed or self._was_released(theirs) or _as_released(theirs, ours))
+        rebuilt = BUILD.findall(theirs["source"]) not in ([], BUILD.findall(ours.source))
+        released = differs and (rebuilt or self._was_released(theirs) or _as_released(theirs, ours))
         stub_changed = _checksum(theirs) not in (None, marking(ours).get("checksum"))
         self.earlier_release |= released or stub_changed
         if marking(ours).get("solution") or not marking(ours):

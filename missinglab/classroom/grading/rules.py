@@ -16,7 +16,6 @@ from missinglab.classroom.grading.skipping import skipped_cells
 NO_EVIDENCE = (Outcome.NOT_ATTEMPTED, Outcome.MALFORMED)
 UNKNOWN_NAME = re.compile(r"NameError: name '(\w+)'|No module named '(\w+)")
 SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
-INCOMPLETE = ("_IncompleteInputError: incomplete input", "SyntaxError: something was never closed")
 TWO_LETTERS = "is given twice, with different letters"
 
 
@@ -52,6 +51,8 @@ def counted(
         if moment not in changed and (moment != END or verdict.error != "NameError"):
             continue
         later = judge_at(moment)
+        if moment == above(name) and later.outcome is Outcome.NOT_ATTEMPTED:
+            continue
         if is_choice and verdict.outcome not in NO_EVIDENCE:
             rivals += [later] * (later.outcome not in NO_EVIDENCE)
         elif later.passed or (verdict.outcome in NO_EVIDENCE and _says_more(later, verdict)):
@@ -91,7 +92,6 @@ class Run:
             own = [cell for cell in self.code.cells if marking(cell).get("grade_id") == name]
             for cell in [*own, *self.code.behind(name)]:
                 for error in self.errors.get(cell.id, []):
-                    error = error.replace(*INCOMPLETE)
                     if error.strip().rpartition("\n")[2].startswith(SYNTAX_ERRORS):
                         shown = re.sub(r'^\s*File ".*?", ', "", error).replace("```", "'''")
                         message = f"Its cell has a syntax error:\n\n```text\n{shown}```"

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import dropwhile
 
 from missinglab.classroom.course.lab import Cell, is_look, marking
 from missinglab.classroom.grading.statements import Statement, statements_of
@@ -14,7 +15,7 @@ NUMBER = re.compile(r"\w+ = -?[\d.]+")
 def skipped_cells(cells: Sequence[Cell], exercises: Collection[str]) -> dict[str, str]:
     """By the ID of each such cell, what is still run of it. That is seldom anything."""
     by_cell = [statements_of(cell.source) for cell in cells]
-    needed = _needed(by_cell, exercises)
+    needed = _needed(by_cell, exercises, set(_unreached(cells, by_cell, exercises)))
     functions = [each for statements in by_cell for each in statements if each.is_function]
     samplers = {n for each in functions if SAMPLES.search(each.source) for n in each.names.assigned}
     alterable = [each for each in needed if not (each.is_function or NUMBER.fullmatch(each.source))]
@@ -33,7 +34,27 @@ def skipped_cells(cells: Sequence[Cell], exercises: Collection[str]) -> dict[str
     }
 
 
-def _needed(by_cell: list[list[Statement]], exercises: Collection[str]) -> set[Statement]:
+def _unreached(
+    cells: Sequence[Cell], by_cell: list[list[Statement]], exercises: Collection[str]
+) -> Iterator[Statement]:
+    """In Jupyter, a lab's look stops where it calls an answer that is still blank."""
+    blank = set[str]()
+
+    def succeeds(statement: Statement) -> bool:
+        return statement.is_function or statement.names.used.isdisjoint(blank)
+
+    for cell, statements in zip(cells, by_cell, strict=True):
+        if is_look(cell):
+            yield from dropwhile(succeeds, statements)
+        for each in statements:
+            blank -= each.names.bound
+            if each.is_function and "raise NotImplementedError" in each.source:
+                blank |= each.names.assigned.intersection(exercises)
+
+
+def _needed(
+    by_cell: list[list[Statement]], exercises: Collection[str], unreached: set[Statement]
+) -> set[Statement]:
     """Those that define an answer or are always run, and all that these rest on."""
     place = {each: number for number, statements in enumerate(by_cell) for each in statements}
     setting, needed = _setting(place), set()
@@ -46,7 +67,7 @@ def _needed(by_cell: list[list[Statement]], exercises: Collection[str]) -> set[S
             for name in statement.names.used:
                 everywhere = setting.pop(name, [])
                 above = [each for each in everywhere if place[each] <= place[root]]
-                waiting += above or everywhere
+                waiting += [each for each in above if each not in unreached] or above or everywhere
     return needed
 
 

@@ -1,6 +1,7 @@
 """An IPython shell that runs a student's cells and collects a bounded amount of their output."""
 
 import base64
+import codeop
 import io
 from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from traceback import format_exception_only
@@ -70,6 +71,8 @@ class Shell(InteractiveShell):
         config = Config({"HistoryManager": {"enabled": False}})
         classes = {"display_pub_class": _Publisher, "displayhook_class": _LastValue}
         shell = cls.instance(config=config, colors="nocolor", xmode="Plain", **classes)
+        # No more lines will come, so an open bracket is an error, and Python can say where.
+        shell.compile.flags &= ~codeop.PyCF_ALLOW_INCOMPLETE_INPUT  # type: ignore[attr-defined]
         shell.enable_matplotlib("inline")
         return shell
 
