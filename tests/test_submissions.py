@@ -185,6 +185,10 @@ def right_in_the_notebook(toy):
     def below(source, notebook):
         return with_cell(notebook, source, place=99)
 
+    def after(name, source, notebook, kind="code"):
+        place = notebook["cells"].index(cell_named(notebook, name)) + 1
+        return with_cell(notebook, source, kind, place)
+
     def showing(notebook, name, text):
         shown = {"output_type": "display_data", "data": {"text/plain": text}, "metadata": {}}
         cell_named(notebook, f"check_{name}")["outputs"] = [shown]
@@ -235,6 +239,18 @@ def right_in_the_notebook(toy):
         ),
         "constant mended below": (below("CUTS = [0]", mean(by_cuts, "CUTS = [5]")), FULL),
         "constant never mended": (below("CUTS[0] = 4", mean(by_cuts, "CUTS = [5]")), BUT_FIRST),
+        "stray remark": (solved(toy, observed_mean=f"{right}\n\nI think it is right"), FULL),
+        "unclosed trial": (solved(toy, observed_mean=f"{right}\nprint(1,\n# later"), FULL),
+        "broken scratch": (after("observed_mean", "pm = len = 0\nprint(", solved(toy)), FULL),
+        "old attempt between": (after("observed_mean", ZEROS, solved(toy)), FULL),
+        "blank copy between": (after("observed_mean", stubs["observed_mean"], solved(toy)), FULL),
+        "letter corrected": (after("mechanism", B, solved(toy, mechanism="mechanism = 'a'")), FULL),
+        "letter without quotes": (solved(toy, mechanism="mechanism = b"), unlettered),
+        "letter in a comment": (solved(toy, mechanism="mechanism = ''  # b"), unlettered),
+        "letter in Markdown": (
+            after("mechanism", "Answer: b", solved(toy, mechanism=stubs["mechanism"]), "markdown"),
+            unlettered,
+        ),
         "own check": (with_cell(mean("return 0"), own_check, place=99), FULL),
         "star import in a fit": (with_cell(mean("return fabs(fish.length.mean())"), star), FULL),
         "two letters": (

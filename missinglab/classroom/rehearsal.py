@@ -21,7 +21,7 @@ from missinglab.checking.verdict import ANSWERED, Outcome, Verdict
 from missinglab.checking.whereabouts import LabFiles, Notebook
 from missinglab.classroom.course.lab import checked_exercise, defined_in_code, marking
 from missinglab.classroom.grading.rules import TWO_LETTERS, Run, counted
-from missinglab.classroom.grading.running.moments import END, Moments, above
+from missinglab.classroom.grading.running.moments import END, Moments, above, below
 from missinglab.classroom.grading.running.shell import Shell
 
 LONGEST_REMARK = 160
@@ -75,6 +75,8 @@ class Rehearsal:
                 first_line = cell.source.strip().splitlines()[0][:60]
                 with self._step(f"the cell that begins `{first_line}`"):
                     self.run.errors[cell.id] = self.shell.run(source, most_bytes=0)["reasons"]
+                if answer in self.names:
+                    self.moments.remember(below(answer))
                 # Grading puts a check that was edited or deleted back, below its answer.
                 if answer in unchecked:
                     self.moments.remember(answer)

@@ -16,7 +16,7 @@ from missinglab.classroom.course.limits import MEGABYTE, Limits
 from missinglab.classroom.grading.code_names import FILE_NAME, UNPARSABLE
 from missinglab.classroom.grading.evidence import FULL_DISK, hindrance
 from missinglab.classroom.grading.rules import TWO_LETTERS, Run, counted
-from missinglab.classroom.grading.running.moments import END, above
+from missinglab.classroom.grading.running.moments import END, above, below
 from missinglab.classroom.grading.running.remote import KernelClient, Server, Stopped
 from missinglab.classroom.lms.submission import Ungradable
 
@@ -177,6 +177,8 @@ class Examination:
                 outputs, cut = sanitise.part(ran, "outputs", list), sanitise.part(ran, "cut", bool)
                 cell.outputs = sanitise.outputs(outputs, most_bytes, cut)
                 self.bytes_left -= len(str(cell.outputs))
+        if answer in self.moments:
+            kernel.do("remember", moment=below(answer))
 
     def _set_aside(self, cell: Cell, number: int, what: str) -> None:
         """Keep the definitions of a cell that killed its kernel; the second time, nothing."""

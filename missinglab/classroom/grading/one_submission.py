@@ -15,7 +15,7 @@ from missinglab.checking import serialise
 from missinglab.checking.verdict import Outcome, Verdict
 from missinglab.classroom.authoring.rubric import Rubric
 from missinglab.classroom.course import sanitise
-from missinglab.classroom.course.lab import is_written_answer, marking
+from missinglab.classroom.course.lab import Cell, is_written_answer, marking
 from missinglab.classroom.course.limits import Limits
 from missinglab.classroom.grading.answer_digests import (
     answer_digests,
@@ -26,8 +26,9 @@ from missinglab.classroom.grading.answer_digests import (
 from missinglab.classroom.grading.evidence import saw_it_pass
 from missinglab.classroom.grading.examination import Examination, Finding
 from missinglab.classroom.grading.likeness import same_code
-from missinglab.classroom.grading.repair import MOST_CELLS, Repair
+from missinglab.classroom.grading.repair import MOST_CELLS, Repair, added_by_student
 from missinglab.classroom.grading.results import Result, conditions_digest, inputs_digest
+from missinglab.classroom.grading.rules import NO_EVIDENCE
 from missinglab.classroom.grading.running.remote import Server
 from missinglab.classroom.lms.submission import (
     TRUSTED_FILES,
@@ -111,6 +112,8 @@ def _mark(
             doubt = "did not converge"
         elif not (doubt or verdict.passed) and saw_it_pass(submission.cells, exercise, key):
             doubt = "was right in the notebook as they saved it, but not at grading"
+        elif verdict.outcome in NO_EVIDENCE and _tried_a_letter(notebook, cells[exercise], rubric):
+            doubt = "is not a letter in quotes, but they wrote something for it"
         cells[name].outputs = _shown(verdict)
         if doubt or finding.fault:
             # A fault's own words could hold held-out values.
@@ -126,6 +129,15 @@ def _mark(
             "as_published": same_code(cells[exercise].source, key["source"]),
         }
     result.fault = " ".join(f"No mark for {', '.join(n)}: {why}." for why, n in faults.items())
+
+
+def _tried_a_letter(notebook: NotebookNode, stub: Cell, rubric: Rubric) -> bool:
+    """Without its quotes, in a comment or in the next cell, a person can still read it."""
+    if rubric.exercises[marking(stub)["grade_id"]]["kind"] != "choice":
+        return False
+    following = notebook.cells[notebook.cells.index(stub) + 1 :][:2]
+    remarks = [cell for cell in following if added_by_student(cell) and cell.cell_type != "code"]
+    return not left_blank(stub, rubric) or any(cell.source.strip() for cell in remarks)
 
 
 def _shown(verdict: Verdict) -> list[NotebookNode]:

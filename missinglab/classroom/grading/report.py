@@ -59,7 +59,7 @@ def _mistakes(rubric: Rubric, examined: list[StudentMarks]) -> list[dict[str, An
     for each in examined:
         for name, title in rubric.titles.items():
             mark = each.result.marks[name]
-            if mistake := mark.get("mistake") or mark.get("diagnosis"):
+            if not mark.get("doubt") and (mistake := mark.get("mistake") or mark.get("diagnosis")):
                 made.setdefault((title, mistake), []).append(each.name)
     rows = []
     for (title, mistake), who in sorted(made.items(), key=lambda item: -len(item[1])):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from missinglab.checking.verdict import Outcome, Verdict
 from missinglab.classroom.course.lab import Cell, marking
 from missinglab.classroom.grading.code_names import Code
-from missinglab.classroom.grading.running.moments import END, above, own_check
+from missinglab.classroom.grading.running.moments import END, above, below, own_check
 from missinglab.classroom.grading.skipping import skipped_cells
 
 NO_EVIDENCE = (Outcome.NOT_ATTEMPTED, Outcome.MALFORMED)
@@ -43,6 +43,9 @@ def counted(
     if verdict.passed and not is_choice:
         return Counted(verdict, counts, rivals)
     moments = [own_check(name), END]
+    if not is_choice or verdict.outcome is Outcome.NOT_ATTEMPTED:
+        # An old attempt, or a copy of the blank cell, may lie between an answer and its check.
+        moments.append(below(name))
     if verdict.outcome is Outcome.NOT_ATTEMPTED:
         # A cell that was left blank, or put back so, would hide an answer above it.
         moments.append(above(name))
@@ -51,7 +54,7 @@ def counted(
         if moment not in changed and (moment != END or verdict.error != "NameError"):
             continue
         later = judge_at(moment)
-        if moment == above(name) and later.outcome is Outcome.NOT_ATTEMPTED:
+        if moment in (above(name), below(name)) and later.outcome is Outcome.NOT_ATTEMPTED:
             continue
         if is_choice and verdict.outcome not in NO_EVIDENCE:
             rivals += [later] * (later.outcome not in NO_EVIDENCE)
@@ -87,13 +90,15 @@ class Run:
         return {"".join(found) for error in errors for found in UNKNOWN_NAME.findall(error)}
 
     def with_syntax_error(self, name: str, verdict: Verdict) -> Verdict:
-        """A cell that cannot be read defines nothing, but its answer was attempted."""
-        if verdict.outcome is Outcome.NOT_ATTEMPTED or verdict.error == "NameError":
+        """A cell that cannot be read may define nothing, but its answer was attempted."""
+        if verdict.outcome in NO_EVIDENCE:
             own = [cell for cell in self.code.cells if marking(cell).get("grade_id") == name]
-            for cell in [*own, *self.code.behind(name)]:
+            lacks = verdict.outcome is Outcome.NOT_ATTEMPTED or verdict.error == "NameError"
+            for cell in [*own, *(self.code.behind(name) if lacks else ())]:
                 for error in self.errors.get(cell.id, []):
                     if error.strip().rpartition("\n")[2].startswith(SYNTAX_ERRORS):
                         shown = re.sub(r'^\s*File ".*?", ', "", error).replace("```", "'''")
-                        message = f"Its cell has a syntax error:\n\n```text\n{shown}```"
+                        which = "Its cell" if cell in own else "A cell that it needs"
+                        message = f"{which} has a syntax error:\n\n```text\n{shown}```"
                         return Verdict(Outcome.MALFORMED, message, error="SyntaxError")
         return verdict

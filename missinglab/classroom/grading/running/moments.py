@@ -25,6 +25,11 @@ def above(name: str) -> str:
     return f"above {name}"
 
 
+def below(name: str) -> str:
+    """The moment after an exercise's own answer cell was run."""
+    return f"below {name}"
+
+
 class Moments:
     def __init__(self, variables: dict[str, Any]):
         self.variables = variables

@@ -1,8 +1,10 @@
 """An IPython shell that runs a student's cells and collects a bounded amount of their output."""
 
 import base64
+import builtins
 import codeop
 import io
+import re
 from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from traceback import format_exception_only
 from typing import Any
@@ -11,6 +13,8 @@ from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
+
+from missinglab.classroom.grading.statements import statements_of
 
 Output = dict[str, Any]
 
@@ -61,6 +65,13 @@ class _LastValue(DisplayHook):
         Shell.instance().outputs.show(format_dict)
 
 
+def _above_line(source: str, number: int | None) -> str:
+    """The whole statements above the one that holds a syntax error, such as a stray remark."""
+    lines = source.lstrip("\n").splitlines()[: number or 0]
+    starts = [place for place, line in enumerate(lines) if re.match(r"[^\s#)\]}]", line)]
+    return "\n".join(lines[: max(starts, default=0)])
+
+
 class Shell(InteractiveShell):
     outputs: Outputs
     errors: list[str]
@@ -80,7 +91,9 @@ class Shell(InteractiveShell):
         self.outputs, self.errors, self.reasons = Outputs(most_bytes), [], []
         stream: Any = self.outputs
         with redirect_stdout(stream), redirect_stderr(stream):
-            self.run_cell(source, store_history=True)
+            error = self.run_cell(source, store_history=True).error_before_exec
+            if isinstance(error, SyntaxError):
+                self._define_new_names(_above_line(source, error.lineno))
         self.outputs.add()
         return {
             "outputs": self.outputs.items,
@@ -88,6 +101,12 @@ class Shell(InteractiveShell):
             "reasons": self.reasons,
             "cut": self.outputs.bytes_left < 0,
         }
+
+    def _define_new_names(self, source: str) -> None:
+        """The student never ran this, so it must not replace anything that they did run."""
+        taken = {*self.user_ns, *dir(builtins)}
+        new = [s for s in statements_of(source) if s.names.bound and not s.names.bound & taken]
+        self.run_cell("\n".join(each.source for each in new if not each.altered & taken))
 
     def _tee(self, channel: str) -> Any:
         """IPython would keep every `print` for good, in a history that nothing reads."""
