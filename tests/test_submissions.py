@@ -247,6 +247,7 @@ def right_in_the_notebook(toy):
         "letter corrected": (after("mechanism", B, solved(toy, mechanism="mechanism = 'a'")), FULL),
         "letter without quotes": (solved(toy, mechanism="mechanism = b"), unlettered),
         "letter in a comment": (solved(toy, mechanism="mechanism = ''  # b"), unlettered),
+        "no letter": (solved(toy, mechanism=f"# no idea\n{stubs['mechanism']}"), [1, 4, 2, 0]),
         "letter in Markdown": (
             after("mechanism", "Answer: b", solved(toy, mechanism=stubs["mechanism"]), "markdown"),
             unlettered,

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
@@ -26,7 +27,12 @@ from missinglab.classroom.grading.answer_digests import (
 from missinglab.classroom.grading.evidence import saw_it_pass
 from missinglab.classroom.grading.examination import Examination, Finding
 from missinglab.classroom.grading.likeness import same_code
-from missinglab.classroom.grading.repair import MOST_CELLS, Repair, added_by_student
+from missinglab.classroom.grading.repair import (
+    MOST_CELLS,
+    Repair,
+    added_by_student,
+    original_markdown,
+)
 from missinglab.classroom.grading.results import Result, conditions_digest, inputs_digest
 from missinglab.classroom.grading.rules import NO_EVIDENCE
 from missinglab.classroom.grading.running.remote import Server
@@ -133,11 +139,13 @@ def _mark(
 
 def _tried_a_letter(notebook: NotebookNode, stub: Cell, rubric: Rubric) -> bool:
     """Without its quotes, in a comment or in the next cell, a person can still read it."""
-    if rubric.exercises[marking(stub)["grade_id"]]["kind"] != "choice":
+    exercise = rubric.exercises[marking(stub)["grade_id"]]
+    if exercise["kind"] != "choice":
         return False
     following = notebook.cells[notebook.cells.index(stub) + 1 :][:2]
     remarks = [cell for cell in following if added_by_student(cell) and cell.cell_type != "code"]
-    return not left_blank(stub, rubric) or any(cell.source.strip() for cell in remarks)
+    words = re.findall(r"\w+", " ".join(map(original_markdown, [stub, *remarks])).lower())
+    return any(set(word) <= set(exercise["letters"]) for word in words)
 
 
 def _shown(verdict: Verdict) -> list[NotebookNode]:
