@@ -85,6 +85,7 @@ assert abs(np.mean(mean_1998) - 10) < 0.5 and abs(np.mean(mean_1998) - borrowed_
 assert round(borrowed_1998) == 9 and borrowed[1] < trout_trace.posterior["b"].mean()
 
 # Where the truth is known, borrowing large fish beats extrapolating from small ones.
-assert len(held) == 17 and held.sum() == 10 and (ratios["weighed fish"] < 1).all()
+assert len(held) == 17 and held.sum() == 11 and (ratios["weighed fish"] < 1).all()
+assert ratios.loc[held, "own, 2.5%"].max() > 0.99
 assert np.allclose(trout_errors.median(), [0.87, 0.13, 0.05], atol=0.01)
 assert np.allclose(trout_errors.max(), [0.93, 0.39, 0.13], atol=0.01)
