@@ -200,10 +200,11 @@ def difference(yours: Summary, reference: Summary, index: int) -> Verdict:
         faults.append(f"{spread:,.1f} times too wide")
     elif abs(spread - 1) > 0.07:
         faults.append(f"{abs(spread - 1):.0%} too {'wide' if spread > 1 else 'narrow'}")
+    guess = relations.of_draws(yours, expected)
     message = (
         f"Your `{label}` is {both[0]}; the reference is {both[1]} (mean ± SD). "
         f"Yours is {' and '.join(faults) or 'of a different shape'}. "
-        f"{(guess := relations.of_draws(yours, expected))}"
+        f"{guess}"
     ).strip()
     miss = Discrepancy(label, yours["curve"], expected["curve"])
     return Verdict(Outcome.DIFFERS, message, miss=miss, guess=guess)

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -48,8 +48,8 @@ def _statement(node: ast.stmt) -> Statement:
     names = Names.of(source := ast.unparse(node))
     return Statement(
         source,
-        replace(names, used=names.used.union(_named_in_text(node), _presupposed([node]))),
-        frozenset(_altered([node])),
+        replace(names, used=names.used.union(_named_in_text(node), _presupposed(node))),
+        frozenset(_altered(node)),
         bool(OPAQUE.search(source) or CHECKED.search(source)),
         isinstance(node, ast.FunctionDef),
         frozenset(n for each in ast.walk(node) if isinstance(each, ast.Global) for n in each.names),
@@ -64,18 +64,24 @@ def _named_in_text(statement: ast.stmt) -> Iterator[str]:
             yield from re.findall(r"\w+" if "~" in node.value else r"@(\w+)", node.value)
 
 
-def _presupposed(nodes: Iterable[ast.AST]) -> Iterator[str]:
+def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
+    if not isinstance(node, ast.FunctionDef):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _outside_functions(child)
+
+
+def _presupposed(statement: ast.stmt) -> Iterator[str]:
     """`x` in `del x` and `x += 1`, which fail without it, though `symtable` sees no use."""
-    for node in (each for each in nodes if not isinstance(each, ast.FunctionDef)):
+    for node in _outside_functions(statement):
         match node:
             case ast.Name(name, ast.Del()) | ast.AugAssign(ast.Name(name)):
                 yield name
-        yield from _presupposed(ast.iter_child_nodes(node))
 
 
-def _altered(nodes: Iterable[ast.AST]) -> Iterator[str]:
+def _altered(statement: ast.stmt) -> Iterator[str]:
     """`x` in `x[0] = 1`, `x.a += 1` and `x.update()`, outside any function."""
-    for node in (each for each in nodes if not isinstance(each, ast.FunctionDef)):
+    for node in _outside_functions(statement):
         target = None
         if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
             target = node.value
@@ -85,4 +91,3 @@ def _altered(nodes: Iterable[ast.AST]) -> Iterator[str]:
             target = target.value
         if isinstance(target, ast.Name):
             yield target.id
-        yield from _altered(ast.iter_child_nodes(node))
