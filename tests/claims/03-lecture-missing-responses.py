@@ -46,14 +46,15 @@ assert (nodes["sd"] / float(trace.posterior["sigma"].mean())).between(0.93, 1.07
 assert float(trace.posterior["sigma"].mean()) == approx(1.05, abs=0.01)
 
 # 98% of them hold the truth, which is unusual luck: over many schools, 95% do.
-# Ten pupils lie within Monte Carlo error of an interval's end, so count by the closed form.
+assert inside.mean() == approx(0.98, abs=0.007)
+# Ten pupils lie within Monte Carlo error of an interval's end, so count by the closed form too.
 exactly_inside = share_inside(simulate.y2(n=1000, mechanism="mar", seed=SEED))
 assert round(exactly_inside, 2) == 0.98
 room = np.minimum(hidden["Y2"] - lower, upper - hidden["Y2"])
 assert (room > 0.1).mean() <= exactly_inside <= (room > -0.1).mean()
 assert (hidden["Y2"] - prediction[missing]).std() == approx(0.97, abs=0.005)
 assert shares_inside.mean() == approx(0.95, abs=4 * shares_inside.sem())
-assert exactly_inside > shares_inside.quantile(0.9)
+assert min(inside.mean(), exactly_inside) > shares_inside.quantile(0.9)
 assert pupil_5_afterwards.mean() == approx(nodes.loc["Y2[5]", "mean"], abs=0.06)
 assert pupil_5_afterwards.std() == approx(nodes.loc["Y2[5]", "sd"], abs=0.06)
 
